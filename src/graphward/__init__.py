@@ -1,0 +1,1 @@
+"""Security audits for graph neural networks."""

@@ -1,0 +1,1 @@
+"""The public functions: they resolve names and files to objects, and write outputs."""

@@ -1,0 +1,1 @@
+"""Audits as plans of independent cells, with one runner and one store."""

@@ -1,0 +1,1 @@
+"""The immutable graph, splits, flips, statistics, readers and data sets."""

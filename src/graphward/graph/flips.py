@@ -1,0 +1,40 @@
+"""Edge flips: the output of every structure attack."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from graphward.graph.graph import Bools, Graph, Ints, key_pairs, pair_keys
+
+
+@dataclass(frozen=True, eq=False)
+class Flips:
+    """Undirected edges to add to one graph or remove from it.
+
+    Attributes:
+        pairs: K×2 node positions, in the order in which the attack made them.
+        added: True where the pair is added, False where it is removed.
+    """
+
+    pairs: Ints
+    added: Bools
+
+    @classmethod
+    def of(cls, graph: Graph, pairs: Ints) -> Flips:
+        """Flip these pairs: absent ones are added and present ones removed."""
+        pairs = np.sort(np.asarray(pairs, dtype=np.int64).reshape(-1, 2), axis=1)
+        return cls(pairs, ~graph.has_edges(pairs))
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def apply(self, graph: Graph) -> Graph:
+        """The undirected, unweighted view of `graph` after the flips."""
+        keys = np.setxor1d(graph.keys, pair_keys(self.pairs, graph.num_nodes), assume_unique=True)
+        return replace(graph, edges=key_pairs(keys, graph.num_nodes), weights=None)
+
+    def degree_changes(self, num_nodes: int) -> Ints:
+        gained = np.bincount(self.pairs[self.added].ravel(), minlength=num_nodes)
+        return gained - np.bincount(self.pairs[~self.added].ravel(), minlength=num_nodes)

@@ -1,0 +1,1 @@
+"""Victim networks, one training loop, and the protocol that every model meets."""

@@ -1,0 +1,1 @@
+"""Attacks that poison a graph by flipping edges before training."""

@@ -1,0 +1,1 @@
+"""Tables in, and result files out. Nothing here knows about graphs."""

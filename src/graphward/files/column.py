@@ -1,0 +1,166 @@
+"""One column of a table, read as text or as numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from graphward.errors import InputError
+from graphward.files.csv_text import FORMULA_START
+
+_MISSING = ("", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n")
+_RESPELLINGS = (
+    (r"[\p{Sc}\p{Zs}'\x{2019}%]", ""),
+    ("[−–]", "-"),
+    (r"^\((.*)\)$", r"-\1"),
+    ("^true$", "1"),
+    ("^false$", "0"),
+)
+
+
+def _number_pattern(decimal: str, thousands: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}]\d{{3}})+)"
+    return rf"^[-+]?(({whole}([{decimal}]\d*)?|[{decimal}]\d+)(e[-+]?\d+)?|inf|infinity)$"
+
+
+_WITH_POINT = _number_pattern(".", ",")
+_WITH_COMMA = _number_pattern(",", ".")
+
+
+def decimal_mark(cells: pa.ChunkedArray) -> str | None:
+    """The decimal mark that most of these cells show, or None if none of them settles it."""
+    point, comma = _matches(cells, _WITH_POINT), _matches(cells, _WITH_COMMA)
+    lead = int(point.sum()) - int(comma.sum())
+    return None if (point == comma).all() else "." if lead >= 0 else ","
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Named cells.
+
+    Attributes:
+        locate: Names a row for a message, such as "nodes.csv, line 7".
+        decimal: The decimal mark of the rest of the table, where it is known.
+    """
+
+    name: str
+    cells: pa.ChunkedArray
+    locate: Callable[[int], str]
+    decimal: str | None = None
+
+    def error(self, row: int, problem: str) -> InputError:
+        return InputError(f"{self.locate(int(row))}: {problem}")
+
+    def text(self) -> list[str]:
+        """The cells as written, without outer spaces."""
+        return list(self._text.to_pylist())
+
+    def cell(self, row: int) -> str:
+        return str(self._text[int(row)].as_py())
+
+    def positions_in(self, values: Sequence[str]) -> NDArray[np.int64]:
+        """Each cell's position in `values`, or -1."""
+        found = pc.index_in(self._text, value_set=pa.array(values, pa.string()))
+        return np.asarray(found.fill_null(-1), dtype=np.int64)
+
+    def distinct(self) -> list[str]:
+        return sorted(text for text in pc.unique(self._text).to_pylist() if text)
+
+    def unpacked(self) -> Iterator[Column]:
+        """This column or, if its cells are lists such as embeddings, one for each element."""
+        if not hasattr(self.cells.type, "value_field"):
+            yield self
+            return
+        lengths = np.asarray(pc.list_value_length(self.cells).fill_null(-1))
+        width = int(lengths.max(initial=0))
+        if len(short := np.flatnonzero((lengths >= 0) & (lengths < width))):
+            raise self.error(short[0], f"{self.name!r} has {lengths[short[0]]} of {width} values.")
+        for index in range(width):
+            yield Column(f"{self.name}[{index}]", pc.list_element(self.cells, index), self.locate)
+
+    def is_numeric(self) -> bool:
+        """Whether at least half of the filled cells are numbers, so that the rest are typos."""
+        if self._plain_numbers is not None:
+            return True
+        cells = self._respelled
+        numeric = _matches(cells, _WITH_POINT) | _matches(cells, _WITH_COMMA)
+        return bool(2 * numeric.sum() >= len(cells) - cells.null_count)
+
+    def numbers(self) -> NDArray[np.float64]:
+        """The cells as finite numbers, with NaN where one is missing."""
+        values = self._spelled_numbers() if self._plain_numbers is None else self._plain_numbers
+        self._refuse(np.isinf(values), "is infinite. Give a number, or leave the cell empty.")
+        return values
+
+    @cached_property
+    def _text(self) -> pa.ChunkedArray:
+        cells = self.cells
+        if pa.types.is_floating(cells.type):
+            cells = pc.if_else(pc.is_nan(cells), None, cells)
+        try:
+            text = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
+        except pa.ArrowException as error:
+            raise self.error(
+                0, f"column {self.name!r} holds {cells.type}, not text or numbers."
+            ) from error
+        if pc.any(pc.starts_with(text, "'")).as_py():
+            return pc.replace_substring_regex(text, f"^'({FORMULA_START})", r"\1")
+        return text
+
+    @cached_property
+    def _plain_numbers(self) -> NDArray[np.float64] | None:
+        """The quick path, for a column that needs no respelling."""
+        if self.decimal != ",":
+            with suppress(pa.ArrowException):
+                return np.asarray(self.cells.cast(pa.float64(), safe=False))
+            with suppress(pa.ArrowException):
+                return np.asarray(_without_missing(self._text).cast(pa.float64()))
+        return None
+
+    @cached_property
+    def _respelled(self) -> pa.ChunkedArray:
+        cells = _without_missing(self._text)
+        if _matches(cells, r"[^-\d.,e]").any():
+            for pattern, replacement in _RESPELLINGS:
+                cells = pc.replace_substring_regex(cells, pattern, replacement)
+        return cells
+
+    def _spelled_numbers(self) -> NDArray[np.float64]:
+        cells = self._respelled
+        decimal = decimal_mark(cells) or self.decimal
+        if decimal is None:
+            self._refuse(
+                _matches(cells, ",") & _matches(cells, _WITH_POINT),
+                "is ambiguous: the comma may mark decimals or thousands. "
+                "Write numbers with a decimal point and no separators.",
+            )
+        pattern, thousands = (_WITH_COMMA, ".") if decimal == "," else (_WITH_POINT, ",")
+        self._refuse(
+            np.asarray(cells.is_valid()) & ~_matches(cells, pattern),
+            "is not a number like the others in the column. Correct it, or leave the cell empty.",
+        )
+        cells = pc.replace_substring(pc.replace_substring(cells, thousands, ""), ",", ".")
+        values: NDArray[np.float64] = np.asarray(cells.cast(pa.float64()))
+        return np.where(np.asarray(pc.ends_with(self._text, "%")), values / 100, values)
+
+    def _refuse(self, bad: NDArray[Any], problem: str) -> None:
+        if bad.any():
+            row = int(bad.argmax())
+            raise self.error(row, f"{self.cell(row)!r} in column {self.name!r} {problem}")
+
+
+def _without_missing(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    lower = pc.ascii_lower(text)
+    return pc.if_else(pc.is_in(lower, value_set=pa.array(_MISSING)), None, lower)
+
+
+def _matches(cells: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
+    return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False), dtype=np.bool_)

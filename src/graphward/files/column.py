@@ -18,7 +18,8 @@ from graphward.files.csv_text import FORMULA_START
 
 _MISSING = ("", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n")
 _RESPELLINGS = (
-    (r"[\p{Sc}\p{Zs}'\x{2019}%]", ""),
+    (r"\p{Zs}*[\p{Sc}%]\p{Zs}*", ""),
+    (r"[\p{Zs}'\x{2019}](\d{3})\b", r"\1"),
     ("[−–]", "-"),
     (r"^\((.*)\)$", r"-\1"),
     ("^true$", "1"),
@@ -48,13 +49,15 @@ class Column:
 
     Attributes:
         locate: Names a row for a message, such as "nodes.csv, line 7".
-        decimal: The decimal mark of the rest of the table, where it is known.
+        decimal: The table's decimal mark, for a column whose own cells do not show one.
+        decimal_is_guess: Whether no cell of the table shows it either.
     """
 
     name: str
     cells: pa.ChunkedArray
     locate: Callable[[int], str]
-    decimal: str | None = None
+    decimal: str = "."
+    decimal_is_guess: bool = True
 
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.locate(int(row))}: {problem}")
@@ -68,7 +71,11 @@ class Column:
 
     def positions_in(self, values: Sequence[str]) -> NDArray[np.int64]:
         """Each cell's position in `values`, or -1."""
-        found = pc.index_in(self._text, value_set=pa.array(values, pa.string()))
+        known = pa.array(values, pa.string())
+        found = pc.index_in(self._text, value_set=known)
+        if found.null_count:  # An accent may be its own character in one file only.
+            text, known = (pc.utf8_normalize(side, "NFD") for side in (self._text, known))
+            found = pc.coalesce(found, pc.index_in(text, value_set=known))
         return np.asarray(found.fill_null(-1), dtype=np.int64)
 
     def distinct(self) -> list[str]:
@@ -118,11 +125,12 @@ class Column:
     @cached_property
     def _plain_numbers(self) -> NDArray[np.float64] | None:
         """The quick path, for a column that needs no respelling."""
-        if self.decimal != ",":
-            with suppress(pa.ArrowException):
-                return np.asarray(self.cells.cast(pa.float64(), safe=False))
-            with suppress(pa.ArrowException):
-                return np.asarray(_without_missing(self._text).cast(pa.float64()))
+        if self.decimal == "," and _matches(self.cells, "[.,]").any():
+            return None
+        with suppress(pa.ArrowException):
+            return _floats(self.cells)
+        with suppress(pa.ArrowException):
+            return _floats(_without_missing(self._text))
         return None
 
     @cached_property
@@ -135,26 +143,33 @@ class Column:
 
     def _spelled_numbers(self) -> NDArray[np.float64]:
         cells = self._respelled
-        decimal = decimal_mark(cells) or self.decimal
-        if decimal is None:
+        shown = decimal_mark(cells)
+        comma = (shown or self.decimal) == ","
+        pattern, thousands = (_WITH_COMMA, ".") if comma else (_WITH_POINT, ",")
+        if self.decimal_is_guess and not shown:
             self._refuse(
-                _matches(cells, ",") & _matches(cells, _WITH_POINT),
-                "is ambiguous: the comma may mark decimals or thousands. "
-                "Write numbers with a decimal point and no separators.",
+                _matches(cells, f"[{thousands}]") & _matches(cells, pattern),
+                f"is ambiguous: {thousands!r} may mark decimals or thousands. Write numbers "
+                f"without thousands separators, and with {self.decimal!r} before decimals.",
             )
-        pattern, thousands = (_WITH_COMMA, ".") if decimal == "," else (_WITH_POINT, ",")
         self._refuse(
             np.asarray(cells.is_valid()) & ~_matches(cells, pattern),
             "is not a number like the others in the column. Correct it, or leave the cell empty.",
         )
         cells = pc.replace_substring(pc.replace_substring(cells, thousands, ""), ",", ".")
-        values: NDArray[np.float64] = np.asarray(cells.cast(pa.float64()))
+        values = _floats(cells)
         return np.where(np.asarray(pc.ends_with(self._text, "%")), values / 100, values)
 
     def _refuse(self, bad: NDArray[Any], problem: str) -> None:
         if bad.any():
             row = int(bad.argmax())
             raise self.error(row, f"{self.cell(row)!r} in column {self.name!r} {problem}")
+
+
+def _floats(cells: pa.ChunkedArray) -> NDArray[np.float64]:
+    # A failing cast is slow, as Arrow words an error for every bad cell, so try a few first.
+    cells[:100].cast(pa.float64(), safe=False)
+    return np.asarray(cells.cast(pa.float64(), safe=False))
 
 
 def _without_missing(text: pa.ChunkedArray) -> pa.ChunkedArray:

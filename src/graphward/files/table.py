@@ -7,7 +7,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -32,7 +32,14 @@ _ENCODINGS = ("utf_8", "utf_16", "cp1252")
 _HEAD_ROWS = 30
 _DECIMAL_SAMPLE_CELLS = 200_000
 # What gzip, Arrow and openpyxl raise for a damaged file; XML errors are SyntaxErrors.
-_DAMAGE = (OSError, EOFError, ValueError, KeyError, SyntaxError, BadZipFile, zlib.error, csv.Error)
+_DAMAGE = (
+    *(OSError, EOFError, ValueError, KeyError, SyntaxError, NotImplementedError),
+    *(BadZipFile, csv.Error, zlib.error, pa.ArrowException),
+)
+
+
+class MissingColumnError(InputError):
+    """Lets a caller add how to name another column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +80,7 @@ def read_table(path: Path, *, required: Sequence[str]) -> Table:
         table = Table(str(path), tuple(read(path, required)))
     except InputError:
         raise
-    except (*_DAMAGE, pa.ArrowException) as error:
+    except _DAMAGE as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path} as a table: {cause}.") from error
     for name in required:
@@ -96,6 +103,7 @@ def _read_parquet(path: Path, required: Sequence[str]) -> Iterator[Column]:
 
     with path.open("rb") as file:
         table = pyarrow.parquet.ParquetFile(file).read()
+    table.validate(full=True)
     for name, cells in zip(table.column_names, table.columns, strict=True):
         yield Column(name, cells, locate)
 
@@ -119,14 +127,18 @@ def _read_workbook(path: Path, required: Sequence[str]) -> Iterator[Column]:
 
 def _read_text(path: Path, required: Sequence[str]) -> Iterator[Column]:
     data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-    text = charset_normalizer.from_bytes(
-        data, cp_isolation=list(_ENCODINGS), threshold=np.inf, preemptive_behaviour=False
-    ).best()
-    if text is None:
-        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    data = str(text).encode()
-    del text
+    data = _as_utf8(path, data)
     return _read_body(path, data, _find_header(data, required), unit="line")
+
+
+def _as_utf8(path: Path, data: bytes) -> bytes:
+    readings = charset_normalizer.from_bytes(
+        data, cp_isolation=list(_ENCODINGS), threshold=np.inf, preemptive_behaviour=False
+    )
+    if not readings:
+        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
+    # Short UTF-8 tables can score better as Windows text, so the scores are not used.
+    return str(min(readings, key=lambda reading: reading.encoding == "cp1252")).encode()
 
 
 def _find_header(data: bytes, required: Sequence[str]) -> _Header:
@@ -160,6 +172,36 @@ def _read_body(path: Path, data: bytes, header: _Header, *, unit: str) -> Iterat
         raise InputError(f"{path} is empty. It needs a header row.")
     if header.missing:
         raise _missing_column(path, header.missing[0], names)
+    table, lines = _numbered_rows(path, data, header, unit)
+
+    def locate(row: int) -> str:
+        return f"{path}, {unit} {lines[row]}"
+
+    sample = table.slice(0, _DECIMAL_SAMPLE_CELLS // header.width + 1)
+    chunks = [chunk for cells in sample.columns for chunk in cells.chunks]
+    shown = decimal_mark(pa.chunked_array(chunks, pa.string()))
+    if header.delimiter == "," and shown == ",":
+        shown = None  # Quoted commas say nothing about the unquoted columns.
+    decimal = shown or ("," if header.delimiter == ";" else ".")
+
+    for index, cells in enumerate(table.columns):
+        name = names[index] if index < len(names) else ""
+        column = Column(name, cells, locate, decimal, decimal_is_guess=not shown)
+        if column.name or (index < len(names) - 1 and column.distinct()):
+            yield column
+        elif column.distinct():
+            row = int(column.positions_in([""]).argmin())
+            raise column.error(
+                row,
+                f"{column.cell(row)!r} lies beyond the last column. Name its column, or put "
+                f"quotes around cells that hold {header.delimiter!r}.",
+            )
+
+
+def _numbered_rows(
+    path: Path, data: bytes, header: _Header, unit: str
+) -> tuple[pa.Table, NDArray[np.int64]]:
+    """The filled rows below the header, and the line on which each starts."""
     table, ragged = _parse(pa.py_buffer(data)[header.body_start :], header)
 
     # A quoted cell may span lines, and ragged rows are not in `table`.
@@ -171,34 +213,17 @@ def _read_body(path: Path, data: bytes, header: _Header, *, unit: str) -> Iterat
     for row in ragged:
         if row.text.strip(f' \t"{header.delimiter}'):
             raise InputError(
-                f"{path}, {unit} {lines[row.number - 1]}: expected {len(names)} cells like the "
-                f"header, found {row.actual_columns} in {row.text[:60]!r}. Remove the {unit} if "
+                f"{path}, {unit} {lines[row.number - 1]}: expected {len(header.names)} cells, "
+                f"found {row.actual_columns} in {row.text[:60]!r}. Remove the {unit} if "
                 f"it is a remark, and put quotes around cells that hold {header.delimiter!r}."
             )
 
-    filled = _filled_rows(table)
-    if not filled.all():
-        table = table.filter(filled)
-    locate = _locator(path, unit, lines[parsed[filled]])
-    sample = table.slice(0, _DECIMAL_SAMPLE_CELLS // header.width + 1)
-    chunks = [chunk for cells in sample.columns for chunk in cells.chunks]
-    decimal = decimal_mark(pa.chunked_array(chunks, pa.string()))
-    if header.delimiter == ";":
-        decimal = decimal or ","
-    elif header.delimiter == ",":
-        decimal = decimal if decimal == "." else None
+    last_cell = table.columns[-1][-1].as_py() if len(table) else ""
+    if "\n" in last_cell and not data[-100:].rstrip().endswith(b'"'):
+        raise InputError(f"{path}, {unit} {lines[parsed[-1]]}: a quote is never closed.")
 
-    for index, cells in enumerate(table.columns):
-        column = Column(names[index] if index < len(names) else "", cells, locate, decimal)
-        if column.name or (index < len(names) - 1 and column.distinct()):
-            yield column
-        elif column.distinct():
-            row = int(column.positions_in([""]).argmin())
-            raise column.error(
-                row,
-                f"{column.cell(row)!r} lies beyond the last column. Name its column, or put "
-                f"quotes around cells that hold {header.delimiter!r}.",
-            )
+    filled = _filled_rows(table)
+    return table if filled.all() else table.filter(filled), lines[parsed[filled]]
 
 
 def _parse(body: pa.Buffer, header: _Header) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
@@ -236,13 +261,6 @@ def _filled_rows(table: pa.Table) -> NDArray[np.bool_]:
     return filled
 
 
-def _locator(path: Path, unit: str, lines: NDArray[np.int64]) -> Callable[[int], str]:
-    return lambda row: f"{path}, {unit} {lines[row]}"
-
-
 def _missing_column(origin: str | Path, name: str, names: Sequence[str]) -> InputError:
     shown = ", ".join(repr(name[:40]) for name in names[:12]) + (", ..." if names[12:] else "")
-    return InputError(
-        f"{origin} has no column {name!r}; its header has {shown}. "
-        "Add or rename the column, or name another with an option."
-    )
+    return MissingColumnError(f"{origin} has no column {name!r}; its header has {shown}.")

@@ -91,7 +91,7 @@ def _checked_ids(ids: Iterable[object] | None, num_nodes: int) -> tuple[str, ...
     if ids is None:
         return tuple(map(str, range(num_nodes)))
     # Tables lose outer spaces when read, so an id that kept them could not be named in one.
-    names = tuple(str(name).strip() for name in ids)
+    names = tuple(str(name).strip() for name in (ids.tolist() if hasattr(ids, "tolist") else ids))
     if len(names) != num_nodes:
         raise InputError(f"There are {len(names):,} ids for {num_nodes:,} labels.")
     last = dict(zip(names, range(num_nodes), strict=True))

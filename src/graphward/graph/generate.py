@@ -9,14 +9,15 @@ import scipy.sparse as sp
 
 from graphward.errors import InputError
 from graphward.graph.arrays import from_arrays
-from graphward.graph.graph import Floats, Graph, Ints, key_pairs, pair_keys
+from graphward.graph.graph import Bools, Floats, Graph, Ints, key_pairs, pair_keys
 from graphward.graph.limits import check_size
 
-_COMMUNITY_SIZE = 30
+_COMMUNITY_SIZE = 16
 _LOCAL_SHARE = 0.6
 _WORDS_PER_NODE = 18
-_ON_TOPIC = 0.3
-_MISFIT_SHARE = 0.08
+_ON_TOPIC = 0.52
+_MISFIT_SHARE = 0.16
+_LOCAL_ROUNDS = 20  # Communities may be full by then.
 _MAX_ROUNDS = 200
 
 
@@ -66,13 +67,11 @@ def generate_graph(
 class _EdgeSampler:
     """Draws nodes in proportion to their weight. Classes and communities are runs of positions."""
 
-    def __init__(
-        self, rng: np.random.Generator, labels: Ints, rivals: Ints, misfit: np.ndarray
-    ) -> None:
+    def __init__(self, rng: np.random.Generator, labels: Ints, rivals: Ints, misfit: Bools) -> None:
         self._rng, self._labels, self._rivals, self._misfit = rng, labels, rivals, misfit
         self._bounds = np.concatenate([[0], np.cumsum(np.bincount(labels))])
         weights = np.minimum(1 + rng.pareto(1.8, len(labels)), np.sqrt(len(labels)))
-        self._inside = _Urn(weights * np.where(misfit, 0.3, 1))
+        self._inside = _Urn(weights * np.where(misfit, 0.15, 1))
         self._across = _Urn(weights * np.where(misfit, 4, 1))
 
     def sample(self, num_edges: int, homophily: float) -> Ints:
@@ -92,25 +91,24 @@ class _EdgeSampler:
         ]
         return key_pairs(np.concatenate(keys), num_nodes)
 
-    def _fill(self, starters: Ints, wanted: int, *, within: bool) -> Ints:
+    def _fill(self, waiting: Ints, wanted: int, *, within: bool) -> Ints:
+        """The keys of `wanted` edges, of which one starts at each node in `waiting`."""
         rng, num_nodes = self._rng, len(self._labels)
         urn = self._inside if within else self._across
         keys = np.empty(0, dtype=np.int64)
         for attempt in range(_MAX_ROUNDS):
-            if not len(starters):
-                if len(keys) >= wanted:
-                    return keys
-                everyone = np.full(wanted - len(keys), num_nodes)
-                starters = urn.draw(rng, np.zeros_like(everyone), everyone)
-                spare = True
-            else:
-                spare = False
-            partners = urn.draw(rng, *self._range(starters, within=within, local=attempt < 20))
+            if not len(waiting) and len(keys) >= wanted:
+                return keys
+            high = np.full(0 if len(waiting) else wanted - len(keys), num_nodes)
+            starters = np.concatenate([waiting, urn.draw(rng, np.zeros_like(high), high)])
+            partners = urn.draw(
+                rng, *self._range(starters, within=within, local=attempt < _LOCAL_ROUNDS)
+            )
             loops = starters == partners
             pairs = np.stack([starters, partners], axis=1)[~loops]
             keys = np.sort(np.concatenate([keys, pair_keys(pairs, num_nodes)]), kind="stable")
             keys = keys[np.diff(keys, prepend=-1) != 0]
-            starters = starters[:0] if spare else starters[loops]
+            waiting = waiting[loops[: len(waiting)]]
         raise InputError(f"{wanted:,} edges are too dense for {num_nodes:,} generated nodes.")
 
     def _range(self, nodes: Ints, *, within: bool, local: bool) -> tuple[Ints, Ints]:

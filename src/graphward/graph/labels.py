@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import unicodedata
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -48,8 +50,10 @@ def label_notes(labels: Ints, classes: tuple[str, ...]) -> list[str]:
     if lone := [classes[index] for index in np.flatnonzero(sizes == 1)]:
         found = count(len(lone), "class", "classes")
         notes.append(f"Found {found} with only one labelled node: {listed(lone)}.")
-    if len({name.casefold() for name in classes}) < len(classes):
-        notes.append("Labels that differ only in letter case are separate classes.")
+    gists = [unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in classes]
+    spellings = Counter(gists)
+    if alike := [name for name, gist in zip(classes, gists, strict=True) if spellings[gist] > 1]:
+        notes.append(f"These labels look alike but are separate classes: {listed(alike)}.")
     return notes
 
 
@@ -62,7 +66,7 @@ def _text(value: object) -> str:
 
 def _class_name(text: str) -> str:
     # Integer labels turn into floats in any data frame that has a missing one.
-    whole = _WHOLE.fullmatch(text := text.strip())
+    whole = _WHOLE.fullmatch(text := unicodedata.normalize("NFC", text.strip()))
     return whole[1] if whole else text
 
 

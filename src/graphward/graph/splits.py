@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -73,6 +74,11 @@ def random_split(graph: Graph, seed: int) -> Split:
 def split_from_ids(mapping: Mapping[str, Iterable[object]], graph: Graph) -> Split:
     """A split from lists of node ids under "train" and, optionally, "val" and "test"."""
     position = {name: index for index, name in enumerate(graph.ids)}
+    # An accent may be its own character in one file only.
+    accented = [(name, index) for name, index in position.items() if not name.isascii()]
+    for form in ("NFC", "NFD"):
+        for name, index in accented:
+            position.setdefault(unicodedata.normalize(form, name), index)
     parts = {}
     for part, given in name_parts(mapping).items():
         ids = given.tolist() if hasattr(given, "tolist") else given

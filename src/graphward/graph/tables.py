@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from graphward.errors import InputError
 from graphward.files.column import Column
-from graphward.files.table import TABLE_SUFFIXES, Table, read_table
+from graphward.files.table import TABLE_SUFFIXES, MissingColumnError, Table, read_table
 from graphward.graph.arrays import from_arrays
 from graphward.graph.columns import Columns
 from graphward.graph.feature_columns import encode_features
@@ -19,8 +19,20 @@ from graphward.graph.graph import Bools, Graph, Ints
 from graphward.graph.labels import encode_labels
 from graphward.graph.splits import PARTS, part_named
 
+_TOTALS = frozenset({"total", "totals", "grand total", "sum"})
+
 
 def read_folder(folder: Path, columns: Columns) -> Graph:
+    try:
+        return _read_tables(folder, columns)
+    except MissingColumnError as error:
+        raise InputError(
+            f"{error} Rename the column, or give its name with an option such as --label-column "
+            "(in Python, with Columns)."
+        ) from error
+
+
+def _read_tables(folder: Path, columns: Columns) -> Graph:
     nodes_path, edges_path = _find_table(folder, "nodes"), _find_table(folder, "edges")
     nodes = read_table(nodes_path, required=[columns.id, columns.label])
     if not len(nodes):
@@ -29,11 +41,14 @@ def read_folder(folder: Path, columns: Columns) -> Graph:
     edges = read_table(edges_path, required=[columns.source, columns.target])
     optional = columns.weight == Columns().weight
     weight = edges.get(columns.weight) if optional else edges[columns.weight]
+    pairs = node_pairs(edges[columns.source], edges[columns.target], ids)
+    if ids[-1].lower().rstrip(":") in _TOTALS and len(ids) - 1 not in pairs:
+        raise nodes[columns.id].error(len(ids) - 1, "this is a row of totals. Remove it.")
     return from_node_table(
         nodes,
         columns,
         ids=ids,
-        edges=node_pairs(edges[columns.source], edges[columns.target], ids),
+        edges=pairs,
         weights=weight.numbers() if weight else None,
         name=folder.resolve().name,
     )
@@ -43,10 +58,8 @@ def from_node_table(nodes: Table, columns: Columns, **graph: Any) -> Graph:
     """Take labels, split and features from a table; `graph` holds the rest for `from_arrays`."""
     labels = nodes[columns.label].text()
     taken = [nodes.get(columns.id), nodes[columns.label], *(nodes[n] for n in columns.ignore)]
-    split_column = nodes.get("split")
-    split = _split_masks(split_column) if split_column and split_column not in taken else None
-    if split:
-        taken.append(split_column)
+    split, split_columns = _carried_split(nodes, taken)
+    taken += split_columns
     features, notes = encode_features(
         [column for column in nodes.columns if column not in taken], encode_labels(labels)[0]
     )
@@ -112,11 +125,21 @@ def _unique_ids(column: Column) -> list[str]:
     return ids
 
 
-def _split_masks(column: Column) -> dict[str, Bools] | None:
-    """None if the column names no part of a split, and so is an ordinary feature."""
+def _carried_split(
+    nodes: Table, taken: Sequence[Column | None]
+) -> tuple[dict[str, Bools] | None, list[Column]]:
+    """The masks in a `split` column or in `train_mask` and the like, and those columns."""
+    column = nodes.get("split")
+    if column and column not in taken and any(map(part_named, column.distinct())):
+        return _split_masks(column), [column]
+    found = {p: mask for p in PARTS if (mask := nodes.get(f"{p}_mask")) and mask not in taken}
+    if "train" not in found:
+        return None, []
+    return {part: mask.numbers() > 0 for part, mask in found.items()}, list(found.values())
+
+
+def _split_masks(column: Column) -> dict[str, Bools]:
     values = column.distinct()
-    if not any(map(part_named, values)):
-        return None
     if stray := [value for value in values if not part_named(value)]:
         row = int(column.positions_in(stray[:1]).argmax())
         raise column.error(row, f"split {stray[0]!r} is not train, val, test or empty.")

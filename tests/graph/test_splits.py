@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -46,7 +47,7 @@ def test_round_trip_keeps_the_users_ids(tmp_path):
     split = split_from_ids(
         {"train": [7.0, "007"], "Validation": ["e\u0301"], "test": ["NA"]}, GRAPH
     )
-    text = split_json(split, GRAPH)
+    text = split_json(replace(GRAPH, split=split))
     assert json.loads(text) == {"train": ["007", 7], "val": ["é"], "test": ["NA"]}
     (tmp_path / "s.json").write_text(text, encoding="utf-8-sig")
     assert parts(read_split(tmp_path / "s.json", GRAPH)) == [[0, 1], [2], [3]]

@@ -79,16 +79,33 @@ class Graph:
     def train_nodes(self) -> Ints:
         return self.split.train if self.split else np.flatnonzero(self.labels != UNKNOWN)
 
+    @property
+    def validation_nodes(self) -> Ints:
+        """Those of the split that have a label."""
+        return self._labelled(self.split.val) if self.split else np.arange(0)
+
+    @property
+    def test_nodes(self) -> Ints:
+        """Those of the split that have a label."""
+        return self._labelled(self.split.test) if self.split else np.arange(0)
+
     @cached_property
     def keys(self) -> Ints:
         """The sorted `pair_keys` of the undirected edges."""
         links = self.edges[self.edges[:, 0] != self.edges[:, 1]]
-        return np.unique(pair_keys(links, self.num_nodes))
+        return sorted_unique(pair_keys(links, self.num_nodes))
 
     @cached_property
     def pairs(self) -> Ints:
         """Each undirected edge once, as (smaller, larger), in the order of `keys`."""
         return key_pairs(self.keys, self.num_nodes)
+
+    @cached_property
+    def adjacency(self) -> sp.csr_array:
+        """The symmetric 0/1 matrix of `pairs`."""
+        rows, columns = np.concatenate([self.pairs, self.pairs[:, ::-1]]).T
+        ones = np.ones(len(rows), dtype=np.float32)
+        return sp.csr_array((ones, (rows, columns)), shape=(self.num_nodes, self.num_nodes))
 
     @cached_property
     def degrees(self) -> Ints:
@@ -126,6 +143,10 @@ class Graph:
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
+    def _labelled(self, nodes: Ints) -> Ints:
+        labelled: Ints = nodes[self.labels[nodes] != UNKNOWN]
+        return labelled
+
     def _arrays(self) -> list[NDArray[Any]]:
         x = self.features
         return [
@@ -147,3 +168,10 @@ def pair_keys(pairs: Ints, num_nodes: int) -> Ints:
 def key_pairs(keys: Ints, num_nodes: int) -> Ints:
     """The inverse of `pair_keys`."""
     return np.stack(np.divmod(keys, num_nodes), axis=1)
+
+
+def sorted_unique(keys: Ints) -> Ints:
+    """`np.unique` for keys ≥ 0. That hashes them, which is 100 times slower on millions."""
+    keys = np.sort(keys)
+    unique: Ints = keys[np.diff(keys, prepend=-1) != 0]
+    return unique

@@ -111,14 +111,14 @@ def read_split(path: str | os.PathLike[str], graph: Graph) -> Split:
         raise InputError(f"{path} is not valid JSON in UTF-8: {error}.") from error
 
 
-def split_json(split: Split, graph: Graph) -> str:
-    """The text of a split file, with the user's ids."""
+def split_json(graph: Graph) -> str:
+    """The graph's split as the text of a split file, with the user's ids."""
 
     def written(nodes: Ints) -> list[int | str]:
         names = (graph.ids[node] for node in nodes.tolist())
         return [int(name) if _PLAIN_INTEGER.fullmatch(name) else name for name in names]
 
-    return json.dumps({part: written(getattr(split, part)) for part in PARTS}) + "\n"
+    return json.dumps({part: written(getattr(graph.split, part)) for part in PARTS}) + "\n"
 
 
 def _id_text(node: object) -> str:

@@ -1,0 +1,73 @@
+"""Measures of a graph, and of what flips do to it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphward.graph.flips import Flips
+from graphward.graph.graph import UNKNOWN, Graph, Ints
+
+
+def homophily(pairs: Ints, labels: Ints) -> float | None:
+    """The share of same-class pairs among those with two known labels; None without any."""
+    ends = labels[pairs]
+    known = ends[(ends != UNKNOWN).all(1)]
+    return float(np.mean(known[:, 0] == known[:, 1])) if len(known) else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FlipSummary:
+    """What a list of flips does to a graph.
+
+    Attributes:
+        kinds: Counts of `add` and `remove` by `within` a class, `between` classes, or `unknown`.
+        at_training_nodes: The flips with a training node at either end.
+        most_at_one_node: The most flips that share a node.
+        homophily: Before and after.
+        degree_counts: For degrees 0, 1, 2, 3-4, 5-8 and so on, how many nodes have them in the
+            clean graph, and how many ends of flips lie at those nodes.
+    """
+
+    count: int
+    kinds: dict[str, dict[str, int]]
+    at_training_nodes: int
+    nodes_touched: int
+    most_at_one_node: int
+    homophily: tuple[float | None, float | None]
+    degree_counts: dict[str, tuple[int, int]]
+
+
+def summarise_flips(graph: Graph, flips: Flips, labels: Ints) -> FlipSummary:
+    """Classes are read from `labels`, which may be the true ones or the attacker's guess."""
+    first, second = labels[flips.pairs.T]
+    unknown = (first == UNKNOWN) | (second == UNKNOWN)
+    relations = {
+        "within": ~unknown & (first == second),
+        "between": ~unknown & (first != second),
+        "unknown": unknown,
+    }
+    per_node = np.bincount(flips.pairs.ravel(), minlength=graph.num_nodes)
+    return FlipSummary(
+        count=len(flips),
+        kinds={
+            action: {name: int((chosen & where).sum()) for name, where in relations.items()}
+            for action, chosen in (("add", flips.added), ("remove", ~flips.added))
+        },
+        at_training_nodes=int(np.isin(flips.pairs, graph.train_nodes).any(1).sum()),
+        nodes_touched=int(np.count_nonzero(per_node)),
+        most_at_one_node=int(per_node.max()),
+        homophily=(homophily(graph.pairs, labels), homophily(flips.apply(graph).pairs, labels)),
+        degree_counts=_degree_counts(graph.degrees, per_node),
+    )
+
+
+def _degree_counts(degrees: Ints, ends: Ints) -> dict[str, tuple[int, int]]:
+    counts, low, high = {}, 0, 0
+    while low <= degrees.max():
+        inside = (degrees >= low) & (degrees <= high)
+        name = str(low) if low == high else f"{low}–{high}"
+        counts[name] = int(inside.sum()), int(ends[inside].sum())
+        low, high = high + 1, max(1, 2 * high)
+    return counts

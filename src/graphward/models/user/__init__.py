@@ -1,0 +1,1 @@
+"""The user's own model: found, checked, and fitted to the model protocol."""

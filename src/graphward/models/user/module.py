@@ -1,0 +1,70 @@
+"""A user's torch.nn.Module as a network for the training loop."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from graphward.graph.graph import Features, Graph, Ints
+from graphward.models.networks import Network
+from graphward.models.user.source import users_code
+from graphward.models.user.tensors import dense_features, edge_index, pyg_data
+
+# Where PyTorch Geometric's layers keep the first graph that they see, if `cached=True`.
+_GRAPH_CACHES = "_cached_edge_index", "_cached_adj_t", "_cached_x"
+
+
+class UserNetwork(Network):
+    """Calls `forward(x, edge_index)` or `forward(data)` on the whole graph."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+        self._takes_data = accepts(module.forward, 1) and not accepts(module.forward, 2)
+        self._prepared: tuple[Graph, Tensor, Tensor] | None = None
+        self._last_edges: Tensor | None = None
+
+    def inputs(
+        self, graph: Graph, features: Features, nodes: Ints, device: torch.device
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        if self._prepared is None or self._prepared[0] is not graph:
+            self._prepared = graph, dense_features(features, device), edge_index(graph, device)
+        return *self._prepared[1:], torch.tensor(nodes, device=device)
+
+    def forward(self, x: Tensor, edges: Tensor, nodes: Tensor) -> Tensor:
+        logits: Tensor = self.output(x, edges)
+        return logits.index_select(0, nodes)
+
+    def output(self, x: Tensor, edges: Tensor) -> Any:
+        if edges is not self._last_edges:
+            self._last_edges = edges
+            for layer in self.module.modules():
+                for cache in vars(layer).keys() & _GRAPH_CACHES:
+                    setattr(layer, cache, None)
+        with users_code("The model's forward failed"):
+            if self._takes_data:
+                return self.module(pyg_data(x=x, edge_index=edges))
+            return self.module(x, edges)
+
+
+@dataclass(frozen=True)
+class UserFactory:
+    make: Callable[[int, int], nn.Module]
+
+    def __call__(self, num_features: int, num_classes: int) -> UserNetwork:
+        with users_code("Building the model failed"):
+            return UserNetwork(self.make(num_features, num_classes))
+
+
+def accepts(function: Callable[..., Any], count: int) -> bool:
+    """Whether it can be called with this many positional arguments."""
+    try:
+        inspect.signature(function).bind(*range(count))
+    except TypeError:
+        return False
+    return True

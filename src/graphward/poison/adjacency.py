@@ -1,0 +1,96 @@
+"""Weighted adjacencies, their normalisation, and the derivative of that normalisation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from graphward.models.sparse import Pattern, SparseMatrix, row_sums, starts_of
+from graphward.poison.pair_scores import LowRankScores
+
+
+@dataclass(frozen=True, eq=False)
+class Adjacency:
+    """A symmetric sparse matrix with a weight per undirected pair, and room for self-loops.
+
+    Attributes:
+        slots: The pair that each entry of the pattern belongs to; the loops follow the last pair.
+    """
+
+    pattern: Pattern
+    slots: Tensor
+    weights: Tensor
+
+    @classmethod
+    def of(cls, pairs: Tensor, weights: Tensor, num_nodes: int) -> Adjacency:
+        nodes = torch.arange(num_nodes, device=pairs.device)
+        rows = torch.cat([pairs[:, 0], pairs[:, 1], nodes]).int()
+        columns = torch.cat([pairs[:, 1], pairs[:, 0], nodes]).int()
+        numbers = torch.arange(len(pairs), device=pairs.device)
+        slots = torch.cat([numbers, numbers, torch.full_like(nodes, len(pairs))])
+        order = rows.argsort(stable=True)
+        pattern = Pattern(starts_of(rows, num_nodes), columns[order], num_nodes)
+        return cls(pattern, slots[order].int(), weights)
+
+    def with_weights(self, weights: Tensor) -> Adjacency:
+        return replace(self, weights=weights)
+
+    def entries(self, self_loop: float) -> Tensor:
+        loop = self.weights.new_full((1,), self_loop)
+        return torch.cat([self.weights, loop]).index_select(0, self.slots)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Normalisation:
+    """S = D^-receiver (A + self_loop I) D^-(1 - receiver), with degrees of at least 1.
+
+    The defaults are GCN's. GraphSAGE's mean has `receiver=1` and `self_loop=0`.
+    """
+
+    receiver: float = 0.5
+    self_loop: float = 1.0
+
+
+class Propagation:
+    """The operator S of one normalisation on one adjacency."""
+
+    def __init__(self, adjacency: Adjacency, normalisation: Normalisation) -> None:
+        self._pattern, self._receiver = adjacency.pattern, normalisation.receiver
+        self._entries = adjacency.entries(normalisation.self_loop)
+        ones = self._entries.new_ones(self._pattern.num_columns, 1)
+        self._raw_degrees = self._pattern.multiply(self._entries, ones)[:, 0]
+        self._degrees = self._raw_degrees.clamp(min=1)
+        self._row_scale = self._degrees**-self._receiver
+        self._column_scale = self._degrees ** (self._receiver - 1)
+
+    @cached_property
+    def matrix(self) -> SparseMatrix:
+        return self._scaled(self._row_scale, self._column_scale)
+
+    @cached_property
+    def transposed(self) -> SparseMatrix:
+        return self._scaled(self._column_scale, self._row_scale)
+
+    def pair_scores(self, grads: Tensor, inputs: Tensor) -> LowRankScores:
+        """The derivative for every undirected pair, given ∂L/∂S = `grads` `inputs`ᵀ = U Vᵀ.
+
+        A product S·H adds its output's gradient to U and H to V. With S = diag(l)(A + I)diag(r),
+        l = d^-a and r = d^-b, the pair (i, j) scores l_i r_j U_i·V_j + l_j r_i U_j·V_i + c_i + c_j,
+        where c_i = -(a U_i·(SV)_i + b V_i·(SᵀU)_i) / d_i is the effect through the degree.
+        """
+        received = row_sums(grads * (self.matrix @ inputs))
+        sent = row_sums(inputs * (self.transposed @ grads))
+        slope = ((self._raw_degrees >= 1) / self._degrees)[:, None]
+        through_degree = -torch.lerp(sent, received, self._receiver) * slope
+        return LowRankScores(
+            torch.cat([grads * self._row_scale[:, None], through_degree], 1),
+            torch.cat([inputs * self._column_scale[:, None], torch.ones_like(slope)], 1),
+        )
+
+    def _scaled(self, rows: Tensor, columns: Tensor) -> SparseMatrix:
+        values = self._entries * rows.index_select(0, self._pattern.rows)
+        values *= columns.index_select(0, self._pattern.columns)
+        return SparseMatrix(self._pattern, values)

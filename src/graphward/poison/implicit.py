@@ -1,0 +1,77 @@
+"""The default attack: differentiate the optimum of training instead of the path to it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from graphward.graph.graph import Ints
+from graphward.poison.adjacency import Adjacency, Normalisation
+from graphward.poison.pair_scores import LowRankScores
+from graphward.poison.problem import Problem
+from graphward.poison.relaxation import Relaxation
+from graphward.poison.softmax import softmax, softmax_jacobian
+from graphward.poison.surrogate import Surrogate
+
+FIRST_ITERATIONS = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """A surrogate, its weight in the attack's loss, and a factor on its temperature."""
+
+    surrogate: Surrogate
+    weight: float = 1.0
+    softness: float = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Implicit:
+    """Lowers Σ weight × (mean probability of the pseudo-label) over surrogates at their optimum.
+
+    The attacker knows the graph, the features and the training labels, and nothing of the victim.
+    A step costs a few sparse products of width O(classes), and memory is linear in the graph.
+
+    Attributes:
+        temperatures: Of the attack's softmax, at the first and the last step. A low one counts
+            wrong nodes, as accuracy does; a high one is smooth enough to search.
+        iterations: Of each warm-started solver in each step.
+    """
+
+    targets: tuple[Target, ...]
+    temperatures: tuple[float, float] = (0.8, 0.25)
+    iterations: int = 3
+    search: Relaxation = field(default_factory=Relaxation)
+
+    @torch.no_grad()
+    def __call__(self, problem: Problem) -> Ints:
+        knowledge = problem.knowledge
+        learners = [knowledge.learner(target.surrogate) for target in self.targets]
+        wanted_wrong = knowledge.pseudo_labels.index_fill(0, knowledge.train, 0)
+        first, last = self.temperatures
+
+        def gradient(adjacency: Adjacency, done: float) -> LowRankScores:
+            iterations = self.iterations if done else FIRST_ITERATIONS
+            scores = []
+            for target, learner in zip(self.targets, learners, strict=True):
+                temperature = target.softness * first * (last / first) ** done
+                logits = learner.fit(adjacency, iterations)
+                grad = target.weight * error_gradient(logits, wanted_wrong, temperature)
+                scores.append(learner.pair_scores(grad, iterations))
+            return sum(scores[1:], scores[0])
+
+        return self.search.search(problem, gradient)
+
+
+def error_gradient(logits: Tensor, labels: Tensor, temperature: float) -> Tensor:
+    """∂/∂logits of -Σ labels · softmax(logits / temperature)."""
+    return softmax_jacobian(softmax(logits / temperature), labels).div_(-temperature)
+
+
+_GCN = Surrogate(normalisation=Normalisation(receiver=0.7), penalty=2.5e-3)
+_SAGE = Surrogate(normalisation=Normalisation(receiver=1, self_loop=0), hops=(0.5, 0.7, 1))
+
+BALANCED = Implicit(targets=(Target(surrogate=_GCN), Target(surrogate=_SAGE)))
+AGAINST_GCN = AGAINST_SAGE = AGAINST_EARLY_STOPPING = BALANCED

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from graphward.errors import InputError
 
@@ -54,6 +54,16 @@ class OutputFolder:
             tempfile.TemporaryFile(dir=self.path).close()
             for name in names:
                 self._replaceable(name, manifest)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep other runs out, so that the files of one report belong together."""
+        try:
+            lock = FileLock(self.private / "run.lock").acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"Another run is writing to {self.path}. Wait for it.") from None
+        with lock:
+            yield
 
     def write(self, name: str, data: str | bytes) -> Path:
         content = data.encode() if isinstance(data, str) else data

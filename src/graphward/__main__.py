@@ -1,0 +1,3 @@
+from graphward.cli.main import main
+
+main()

@@ -1,0 +1,198 @@
+"""`graphward audit`."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from graphward.api.audit_result import AuditResult, audit_folder, write_audit
+from graphward.api.bars import progress_bars
+from graphward.api.options import (
+    FilePath,
+    Share,
+    SplitSource,
+    check_seed,
+    parse_homophily_limit,
+    parse_share,
+    require_a_flip,
+    with_split,
+)
+from graphward.api.provenance import changed_fields, column_options, replay_command
+from graphward.audit.poisoning.findings import draw_findings
+from graphward.audit.poisoning.plan import (
+    DEFAULT_ATTACKS,
+    THOROUGH_ATTACKS,
+    THOROUGH_VICTIMS,
+    Plan,
+    run_plan,
+)
+from graphward.audit.runner import Runner
+from graphward.audit.store import Store
+from graphward.errors import InputError
+from graphward.graph.columns import Columns
+from graphward.graph.flips import Flips
+from graphward.graph.flips_file import read_flips
+from graphward.graph.generate import generate_graph
+from graphward.graph.graph import Graph
+from graphward.graph.load import load_graph
+from graphward.models.devices import find_device
+from graphward.models.training import NetworkModel, Training, built_in_model
+from graphward.models.user.resolve import resolve_model
+from graphward.poison.methods import METHODS
+from graphward.poison.problem import Attack
+
+DEFAULT_BUDGETS = ("1%", "2.5%", "5%")
+
+
+def audit_graph(
+    graph: Any = None,
+    *,
+    model: Any = None,
+    budgets: Share | Sequence[Share] = DEFAULT_BUDGETS,
+    split: SplitSource | None = None,
+    flips: FilePath | Sequence[FilePath] | Mapping[str, FilePath | Flips] = (),
+    attacks: Mapping[str, Attack] | None = None,
+    metric: str | None = None,
+    max_drop: float | None = None,
+    max_homophily_drop: Share | None = None,
+    thorough: bool = False,
+    runs: int = 3,
+    training: Training | None = None,
+    columns: Columns | None = None,
+    seed: int = 0,
+    device: str | torch.device = "cpu",
+    out: FilePath | None = None,
+    progress: bool = False,
+) -> AuditResult:
+    """Poison a graph, retrain a model on it, and measure how far its score falls.
+
+    Args:
+        graph: Anything that `load_graph` reads. None audits a generated example.
+        model: A factory `(num_features, num_classes) -> torch.nn.Module`, an object with `fit`
+            and `predict`, `"FILE.py:NAME"` for either, or a built-in name. A GCN by default.
+        budgets: Shares of the undirected edges that may be flipped.
+        split: A split file, or lists of node ids under "train", "val" and "test".
+        flips: Finished attacks to score beside ours: files, or files and `Flips` by name.
+        attacks: Further attacks by name, each a function from a `Problem` to the pairs to flip.
+        metric: accuracy (the default), balanced-accuracy, macro-f1 or roc-auc.
+        max_drop: The most points that the score may lose for the result to have `passed`.
+        max_homophily_drop: A hard limit on the attacks, as a share of the clean homophily.
+        thorough: Add the other victims and attack settings, and keep the worst case.
+        runs: Training seeds for each graph.
+        training: How `model` is trained. The models beside it keep the defaults.
+        out: A folder for the report and the flips. A run into the same folder resumes.
+        progress: Whether to show progress bars.
+
+    Raises:
+        InputError: If an input cannot be used.
+    """
+    budgets = [budgets] if isinstance(budgets, str | int | float) else list(budgets)
+    shares = sorted({parse_share(budget, "a budget") for budget in budgets})
+    limit = parse_homophily_limit(max_homophily_drop)
+    training = training or Training()
+    training = replace(training, metric=metric or training.metric)
+    _check_options(runs, max_drop, attacks or {})
+    check_seed(seed)
+    place = find_device(device)
+    loaded = generate_graph(seed=seed) if graph is None else load_graph(graph, columns=columns)
+    clean = with_split(loaded, split, seed, scored=True)
+    require_a_flip(clean, max(shares, default=0))
+    if not isinstance(flips, Mapping):
+        flips = _by_name([flips] if isinstance(flips, str | os.PathLike) else flips)
+
+    victim, warnings = resolve_model("gcn" if model is None else model, clean, training, place)
+    standard = Training(metric=training.metric)
+    others = [built_in_model(name, training=standard, device=place) for name in THOROUGH_VICTIMS]
+    names = THOROUGH_ATTACKS if thorough else DEFAULT_ATTACKS
+    plan = Plan(
+        graph=clean,
+        victims=[victim, *(other for other in others if thorough and other.name != victim.name)],
+        mlp=built_in_model("mlp", training=standard, device=place),
+        attacks={name: METHODS[name] for name in names} | dict(attacks or {}),
+        budgets=shares,
+        seeds=range(seed, seed + runs),
+        device=place,
+        max_homophily_drop=limit,
+        imported={name: _import_flips(given, clean) for name, given in flips.items()},
+    )
+    options = {
+        "model": model,
+        "budget": budgets,
+        "split": split,
+        "flips": list(flips.values()),
+        "max_drop": max_drop,
+        "max_homophily_drop": max_homophily_drop,
+        "thorough": thorough,
+        "runs": runs,
+        **changed_fields(training),
+        "no_scale_features": not training.scale_features,
+        **column_options(columns),
+        "seed": seed,
+        "device": str(place),
+    }
+    method = {
+        "budgets": shares,
+        "max_homophily_drop": limit,
+        "seeds": list(plan.seeds),
+        "training": asdict(victim.training) if isinstance(victim, NetworkModel) else None,
+        "model": {"name": victim.name, "sha256": sha256(victim.fingerprint.encode()).hexdigest()},
+        "command": replay_command("audit", graph, options),
+    }
+
+    with audit_folder(out, plan) as folder, progress_bars(progress) as bars:
+        outcome = run_plan(plan, Runner(Store(folder.private / "cells") if folder else None, bars))
+        findings, fallen = draw_findings(
+            plan,
+            outcome,
+            metric=training.metric,
+            judged=len(plan.victims) if model is None else 1,
+            max_drop=max_drop,
+            warnings=warnings,
+        )
+        result = AuditResult(
+            graph=_noting_scaling(clean, training),
+            findings=findings,
+            flips=outcome.flips,
+            fallen_nodes=fallen,
+            method=method,
+        )
+        return write_audit(result, folder) if folder else result
+
+
+def _check_options(runs: int, max_drop: float | None, attacks: Mapping[str, Attack]) -> None:
+    if runs < 1:
+        raise InputError(f"An audit needs at least one run; got {runs}.")
+    if max_drop is not None and not (math.isfinite(max_drop) and max_drop >= 0):
+        raise InputError(f"The largest drop is a number of points from 0 up; got {max_drop}.")
+    if taken := attacks.keys() & METHODS.keys():
+        raise InputError(f"Give your attack another name: {min(taken)} is built in.")
+
+
+def _by_name(paths: Sequence[FilePath]) -> dict[str, FilePath]:
+    """Files are called by their stems, or by their paths if two stems are alike."""
+    by_stem = {Path(path).stem: path for path in paths}
+    return by_stem if len(by_stem) == len(paths) else {os.fspath(path): path for path in paths}
+
+
+def _import_flips(given: FilePath | Flips, graph: Graph) -> Flips:
+    if not isinstance(given, Flips):
+        return read_flips(given, graph)
+    if (given.pairs >= graph.num_nodes).any() or (
+        graph.has_edges(given.pairs) == given.added
+    ).any():
+        raise InputError("The given Flips were made for another graph.")
+    return given
+
+
+def _noting_scaling(graph: Graph, training: Training) -> Graph:
+    if not training.scaling([graph]):
+        return graph
+    note = "The features differ widely in scale, so each column is rescaled for the networks."
+    return replace(graph, notes=(*graph.notes, note))

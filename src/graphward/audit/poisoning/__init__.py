@@ -1,0 +1,1 @@
+"""How far a few edges, changed before training, lower a model's score."""

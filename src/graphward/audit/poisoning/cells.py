@@ -1,0 +1,77 @@
+"""The two kinds of work in a poisoning audit: attack a graph, and train a victim on the result."""
+
+from __future__ import annotations
+
+import hashlib
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from graphward.audit.cell import Record
+from graphward.graph.flips import Flips
+from graphward.graph.graph import Graph
+from graphward.models.protocol import Model
+from graphward.poison.methods import METHODS, run_attack
+from graphward.poison.problem import Attack, Problem, Progress
+
+
+@dataclass(frozen=True, eq=False)
+class AttackCell:
+    """Gives the flipped `pairs` and the attack's `seconds`."""
+
+    name: str
+    attack: Attack
+    problem: Problem
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, {self.problem.budget:,} flips"
+
+    @cached_property
+    def identity(self) -> Mapping[str, object]:
+        problem = self.problem
+        return {
+            "graph": problem.graph.fingerprint,
+            # Nothing shows whether the user's own attack has changed, so it always runs.
+            "attack": self.name if METHODS.get(self.name) is self.attack else uuid.uuid4().hex,
+            "settings": [problem.budget, problem.max_homophily_drop, problem.seed],
+            "device": problem.device.type,
+        }
+
+    def run(self, progress: Progress) -> Record:
+        result = run_attack(self.attack, replace(self.problem, progress=progress))
+        return {"pairs": result.flips.pairs, "seconds": np.array(result.seconds)}
+
+
+@dataclass(frozen=True, eq=False)
+class VictimCell:
+    """Gives the test nodes' probabilities: `last`, and `best_validation` if the model has it."""
+
+    model: Model
+    graph: Graph
+    flips: Flips
+    seed: int
+
+    @property
+    def title(self) -> str:
+        return f"{self.model.name}, {len(self.flips):,} flips, seed {self.seed}"
+
+    @property
+    def identity(self) -> Mapping[str, object]:
+        return {
+            "graph": self.graph.fingerprint,
+            "flips": hashlib.sha256(self.flips.pairs.tobytes()).hexdigest(),
+            "model": self.model.fingerprint,
+            "seed": self.seed,
+        }
+
+    def run(self, progress: Progress) -> Record:
+        graph = self.graph
+        known = np.concatenate([graph.train_nodes, graph.validation_nodes])
+        poisoned = self.flips.apply(graph).with_labels_of(known)
+        fitted = self.model.fit([poisoned], self.seed)
+        stops = {"last": fitted, "best_validation": fitted.early_stopped}
+        return {rule: at.predict(poisoned)[graph.test_nodes] for rule, at in stops.items() if at}

@@ -1,0 +1,130 @@
+"""From the victims' predictions to scores, a verdict, and doubts about that verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from graphward.audit.cell import Record
+from graphward.audit.poisoning.casualties import class_results, fallen_nodes
+from graphward.audit.poisoning.plan import CLEAN, Outcome, Plan
+from graphward.audit.poisoning.results import (
+    AttackRun,
+    Casualties,
+    Damage,
+    FallenNode,
+    Findings,
+    Scores,
+    Spread,
+    Verdict,
+    VictimResult,
+)
+from graphward.graph.graph import Graph
+from graphward.models.metrics import METRICS
+
+LISTED_NODES = 20
+FEW_TEST_NODES = 200
+
+
+def draw_findings(
+    plan: Plan,
+    outcome: Outcome,
+    *,
+    metric: str,
+    judged: int,
+    max_drop: float | None,
+    warnings: Sequence[str] = (),
+) -> tuple[Findings, list[FallenNode]]:
+    """The findings, and every fallen node. The verdict is on the first `judged` victims."""
+    graph = plan.graph
+    counted = [run.key for run in outcome.attacks if not run.broken_rules]
+    victims = [
+        _victim_result(model.name, {k: _scores(graph, metric, r) for k, r in runs.items()}, counted)
+        for model, runs in zip(plan.victims, outcome.predictions, strict=True)
+    ]
+    number, rule = max(
+        ((number, rule) for number in range(judged) for rule in victims[number].worst),
+        key=lambda case: victims[case[0]].worst[case[1]].drop,
+    )
+    damage = victims[number].worst[rule]
+    clean, attacked = (
+        np.stack([record[rule] for record in outcome.predictions[number][key]])
+        for key in (CLEAN, damage.attack)
+    )
+    fallen = fallen_nodes(graph, outcome.flips[damage.attack], clean, attacked)
+    mlp, majority = _scores(graph, metric, outcome.mlp), _majority_score(graph, metric)
+    findings = Findings(
+        metric=metric,
+        verdict=Verdict(
+            victim=victims[number].name,
+            rule=rule,
+            damage=damage,
+            max_drop=max_drop,
+            passed=max_drop is None or damage.drop <= max_drop,
+        ),
+        victims=victims,
+        mlp=mlp,
+        majority=majority,
+        attacks=outcome.attacks,
+        casualties=Casualties(
+            classes=class_results(graph, clean, attacked),
+            count=len(fallen),
+            untouched=sum(not node.flips for node in fallen),
+            nodes=fallen[:LISTED_NODES],
+        ),
+        warnings=[*warnings, *_doubts(graph, victims[number], outcome.attacks, mlp, majority)],
+    )
+    return findings, fallen
+
+
+def _scores(graph: Graph, metric: str, records: Sequence[Record]) -> Scores:
+    def spread(rule: str) -> Spread:
+        values = [METRICS[metric](graph.labels[graph.test_nodes], r[rule]) for r in records]
+        deviation = float(np.std(values, ddof=1)) if len(values) > 1 else 0.0
+        return Spread(float(np.mean(values)), deviation, values)
+
+    stops_early = "best_validation" in records[0]
+    return Scores(spread("last"), spread("best_validation") if stops_early else None)
+
+
+def _majority_score(graph: Graph, metric: str) -> float:
+    answers = np.zeros((len(graph.test_nodes), len(graph.classes)))
+    answers[:, np.bincount(graph.labels[graph.train_nodes]).argmax()] = 1
+    return METRICS[metric](graph.labels[graph.test_nodes], answers)
+
+
+def _victim_result(name: str, scores: dict[str, Scores], counted: list[str]) -> VictimResult:
+    clean, worst = scores.pop(CLEAN), {}
+    for rule, before in vars(clean).items():
+        if before:
+            spreads: dict[str, Spread] = {key: getattr(scores[key], rule) for key in counted}
+            key, after = min(spreads.items(), key=lambda item: item[1].mean)
+            drop = before.mean - after.mean
+            worst[rule] = Damage(attack=key, clean=before, attacked=after, drop=drop)
+    return VictimResult(name=name, clean=clean, attacked=scores, worst=worst)
+
+
+def _doubts(
+    graph: Graph, victim: VictimResult, attacks: list[AttackRun], mlp: Scores, majority: float
+) -> Iterator[str]:
+    """Signs that the figures should not be taken at face value."""
+    clean = victim.clean.last.mean
+    if clean <= majority + 1:
+        yield (
+            f"Even on the clean graph, {victim.name} is within a point of always answering the "
+            "commonest class, or worse, so a small drop shows no robustness. Check its training, "
+            "or use a metric such as macro-f1."
+        )
+    elif clean < mlp.last.mean:
+        yield f"Even on the clean graph, {victim.name} scores below the MLP, which uses no edges."
+    for run in attacks:
+        if run.key == victim.worst["last"].attack and run.role == "control":
+            yield (
+                f"The control {run.name} did more harm than any attack, so the attacks suit this "
+                "model or graph poorly. A better-informed attacker may do more."
+            )
+        if run.broken_rules:
+            yield f"{run.name} is left out of the verdict: {'; '.join(run.broken_rules)}."
+    if len(graph.test_nodes) < FEW_TEST_NODES:
+        yield f"There are only {len(graph.test_nodes)} test nodes, so the scores are coarse."

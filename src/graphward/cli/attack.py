@@ -1,0 +1,52 @@
+"""`graphward attack`."""
+
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+import graphward
+from graphward.cli import options
+
+
+def attack(
+    graph: Annotated[str, Argument(help=options.GRAPH_HELP)],
+    method: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="implicit, implicit-gcn, implicit-sage, implicit-early, dice or random.",
+        ),
+    ] = "implicit",
+    budget: Annotated[str, Option(metavar="SHARE", help="Of the undirected edges.")] = "5%",
+    split: options.SplitFile = None,
+    max_homophily_drop: options.MaxHomophilyDrop = None,
+    seed: options.Seed = 0,
+    device: options.Device = "cpu",
+    out: options.Out = options.DEFAULT_OUT,
+    id_column: options.IdColumn = "id",
+    label_column: options.LabelColumn = "label",
+    source_column: options.SourceColumn = "source",
+    target_column: options.TargetColumn = "target",
+    ignore_column: options.IgnoreColumns = None,
+) -> None:
+    """Find the edge flips that harm training most, and write them to flips.csv."""
+    result = graphward.attack_graph(
+        graph,
+        method=method,
+        budget=budget,
+        split=split,
+        max_homophily_drop=max_homophily_drop,
+        columns=options.columns(
+            id_column, label_column, source_column, target_column, ignore_column
+        ),
+        seed=seed,
+        device=device,
+        out=out,
+        progress=True,
+    )
+    for note in result.graph.notes:
+        echo(f"Note: {note}", err=True)
+    echo(
+        f"Made {len(result.flips):,} of {result.allowed:,} allowed flips in {result.seconds:.1f} s."
+    )
+    echo(out / "flips.csv")

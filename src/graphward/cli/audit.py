@@ -1,0 +1,98 @@
+"""`graphward audit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, echo
+
+import graphward
+from graphward.cli import options
+
+GATE_FAILED = 1
+_TRAINING = "Training"
+
+
+def audit(
+    graph: Annotated[
+        str | None, Argument(help=f"{options.GRAPH_HELP} Without one, a synthetic example.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        Option(metavar="FILE.py:NAME", help="Your model, or gcn (the default), gat, sage or gin."),
+    ] = None,
+    budget: Annotated[
+        list[str], Option(metavar="SHARE", help="Of the undirected edges. Repeatable.")
+    ] = ["1%", "2.5%", "5%"],  # noqa: B006
+    split: options.SplitFile = None,
+    flips: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Your own attack, to score beside ours. Repeatable."),
+    ] = None,
+    metric: Annotated[
+        str, Option(metavar="NAME", help="accuracy, balanced-accuracy, macro-f1 or roc-auc.")
+    ] = "accuracy",
+    max_drop: Annotated[
+        float | None,
+        Option(metavar="POINTS", help="Exit with status 1 if the worst drop is larger."),
+    ] = None,
+    max_homophily_drop: options.MaxHomophilyDrop = None,
+    thorough: Annotated[
+        bool, Option("--thorough", help="Add the other victims and attack settings.")
+    ] = False,
+    seed: options.Seed = 0,
+    device: options.Device = "cpu",
+    out: options.Out = options.DEFAULT_OUT,
+    runs: Annotated[int, Option(help="Seeds per graph.", rich_help_panel=_TRAINING)] = 3,
+    epochs: Annotated[int, Option(rich_help_panel=_TRAINING)] = 200,
+    optimizer: Annotated[
+        str, Option(help="adam, adamw, sgd or rmsprop.", rich_help_panel=_TRAINING)
+    ] = "adam",
+    learning_rate: Annotated[float, Option(rich_help_panel=_TRAINING)] = 0.01,
+    weight_decay: Annotated[float, Option(rich_help_panel=_TRAINING)] = 5e-4,
+    scale_features: Annotated[
+        bool, Option(help="Rescale features of extreme scale.", rich_help_panel=_TRAINING)
+    ] = True,
+    id_column: options.IdColumn = "id",
+    label_column: options.LabelColumn = "label",
+    source_column: options.SourceColumn = "source",
+    target_column: options.TargetColumn = "target",
+    ignore_column: options.IgnoreColumns = None,
+) -> None:
+    """Poison the graph, retrain the model, and report how far its score falls."""
+    result = graphward.audit_graph(
+        graph,
+        model=model,
+        budgets=budget,
+        split=split,
+        flips=flips or (),
+        metric=metric,
+        max_drop=max_drop,
+        max_homophily_drop=max_homophily_drop,
+        thorough=thorough,
+        runs=runs,
+        training=graphward.Training(
+            optimizer=optimizer,
+            learning_rate=learning_rate,
+            weight_decay=weight_decay,
+            epochs=epochs,
+            scale_features=scale_features,
+        ),
+        columns=options.columns(
+            id_column, label_column, source_column, target_column, ignore_column
+        ),
+        seed=seed,
+        device=device,
+        out=out,
+        progress=True,
+    )
+    for note in result.graph.notes:
+        echo(f"Note: {note}", err=True)
+    for warning in result.findings.warnings:
+        echo(f"Warning: {warning}", err=True)
+    echo(result.verdict)
+    if max_drop is not None:
+        outcome = "passed" if result.passed else "failed"
+        echo(f"Gate {outcome}: the drop is {result.drop:.2f} points, the limit {max_drop:g}.")
+    echo(result.report)
+    if not result.passed:
+        raise Exit(GATE_FAILED)

@@ -1,0 +1,45 @@
+"""The `graphward` program: its commands and its exit status."""
+
+import sys
+import traceback
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from graphward.cli.attack import attack
+from graphward.cli.audit import audit
+from graphward.errors import InputError
+
+BAD_INPUT = 2
+CRASHED = 3  # Python's own status for a crash is 1, which would read as a failed gate.
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(audit)
+app.command()(attack)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"graphward {version('graphward')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    show_version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Security audits for graph neural networks."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="graphward")
+    except InputError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(BAD_INPUT)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(CRASHED)

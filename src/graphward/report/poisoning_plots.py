@@ -1,0 +1,81 @@
+"""The plots of a poisoning report."""
+
+from __future__ import annotations
+
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FormatStrFormatter
+
+from graphward.report.page import BLUE, GREY, INK, RED, shortened
+from graphward.report.wording import METRICS, RULES, Json
+
+_COLOURS = {
+    "attack": (RED, "#e08a1e", "#8e4ab0", "#8a5a3c", "#d6609a"),
+    "control": (BLUE, "#86b4d9"),
+    "imported": ("#1f8a5b", "#0fa3a3", "#7a9a1a", INK),
+}
+
+
+def draw_budgets(report: Json, victim: Json, figure: Figure) -> None:
+    """The score against the budget, with a panel for each stopping rule."""
+    rules = [rule for rule in RULES if victim["clean"][rule]]
+    panels = figure.subplots(1, len(rules), sharey=True, squeeze=False)[0]
+    for axes, rule in zip(panels, rules, strict=True):
+        lines = _draw_attacks(axes, report, victim, rule)
+        mlp = (report["mlp"][rule] or report["mlp"]["last"])["mean"]
+        lines.append(("MLP, no edges", axes.axhline(mlp, color=GREY, linestyle=":")))
+        axes.set(title=f"At the {RULES[rule]}" if len(rules) > 1 else "", xlabel="Edges flipped")
+        axes.xaxis.set_major_formatter(FormatStrFormatter("%g%%"))
+    panels[0].set_ylabel(f"Test {METRICS[report['metric']]}")
+    labels, handles = zip(*lines, strict=True)
+    figure.legend(handles, labels, loc="outside right upper")
+
+
+def _draw_attacks(axes: Axes, report: Json, victim: Json, rule: str) -> list[tuple[str, Any]]:
+    series: dict[tuple[str, str], list[Json]] = {}
+    for run in report["attacks"]:
+        series.setdefault((run["role"], run["name"]), []).append(run)
+    colours = {role: cycle(choices) for role, choices in _COLOURS.items()}
+    lines: list[tuple[str, Any]] = []
+    for (role, name), runs in series.items():
+        points = [(100 * run["budget"], victim["attacked"][run["key"]][rule]) for run in runs]
+        if role != "imported":
+            points.insert(0, (0, victim["clean"][rule]))
+        line = axes.errorbar(
+            [budget for budget, _ in points],
+            [score["mean"] for _, score in points],
+            [score["deviation"] for _, score in points],
+            fmt={"attack": "o-", "control": ".--", "imported": "D"}[role],
+            color=next(colours[role]),
+            markersize=5,
+            capsize=3,
+            zorder=2 if role == "control" else 3,
+        )
+        lines.append((shortened(name, 22) + ("" if role == "attack" else f" ({role})"), line))
+    return lines
+
+
+def draw_classes(classes: list[Json], figure: Figure) -> None:
+    axes, rows = figure.subplots(), np.arange(len(classes))
+    clean, attacked = ([entry[when] for entry in classes] for when in ("clean", "attacked"))
+    axes.hlines(rows, clean, attacked, color="#c5cbd4", linewidth=2.5)
+    axes.plot(clean, rows, "o", color=GREY, label="Clean", clip_on=False)
+    axes.plot(attacked, rows, "o", color=RED, label="Poisoned", clip_on=False)
+    axes.set_yticks(rows, [f"class {shortened(entry['name'])}" for entry in classes])
+    axes.set(xlim=(0, 100), ylim=(len(classes) - 0.5, -0.5), xlabel="Test nodes recognised (%)")
+    figure.legend(loc="outside right upper")
+
+
+def draw_degrees(summary: Json, figure: Figure) -> None:
+    axes, counts = figure.subplots(), np.array(list(summary["degree_counts"].values()))
+    shares, places = 100 * counts / np.maximum(1, counts.sum(0)), np.arange(len(counts))
+    axes.bar(places - 0.2, shares[:, 0], 0.4, color=GREY, label="All nodes")
+    axes.bar(places + 0.2, shares[:, 1], 0.4, color=RED, label="Ends of flips")
+    axes.set_xticks(places, list(summary["degree_counts"]), rotation=30 if len(places) > 10 else 0)
+    axes.set(xlabel="Degree in the clean graph", ylabel="Share (%)")
+    axes.grid(False, axis="x")
+    figure.legend(loc="outside right upper")

@@ -1,0 +1,60 @@
+"""The sentences that open a poisoning report: the damage, its cause, and the best remedy."""
+
+from graphward.report.wording import METRICS, Json, find, percent
+
+NOTICEABLE = 1.0  # Points.
+
+
+def verdict_sentences(report: Json) -> list[str]:
+    verdict = report["verdict"]
+    damage, run = verdict["damage"], find(report["attacks"], key=verdict["damage"]["attack"])
+    score = f"the test {METRICS[report['metric']]} of {verdict['victim']}"
+    before, after = damage["clean"]["mean"], damage["attacked"]["mean"]
+    if damage["drop"] < NOTICEABLE:
+        return [
+            f"No attack tried, on up to {percent(max(report['method']['budgets']))} of the edges, "
+            f"lowers {score} ({before:.1f}) by as much as a point.",
+            "That does not prove that none can: these attacks were not made for this very model.",
+        ]
+    early = " even with early stopping" if verdict["rule"] == "best_validation" else ""
+    return [
+        f"Changing {run['summary']['count']:,} edges ({percent(run['budget'])} of the graph) "
+        f"before training lowers {score} from {before:.1f} to {after:.1f}{early}, "
+        f"a drop of {damage['drop']:.1f} points.",
+        _cause(run["summary"]),
+        _remedy(report),
+    ]
+
+
+def _cause(summary: Json) -> str:
+    count = summary["count"]
+    kinds = {
+        "join nodes of different classes": summary["kinds"]["add"]["between"],
+        "join nodes of one class": summary["kinds"]["add"]["within"],
+        "join nodes whose classes are not both known": summary["kinds"]["add"]["unknown"],
+        "remove an edge": sum(summary["kinds"]["remove"].values()),
+    }
+    kind = max(kinds, key=kinds.__getitem__)
+    return (
+        f"Of those changes, {summary['at_training_nodes'] / count:.0%} touch a training node and "
+        f"{kinds[kind] / count:.0%} {kind}."
+    )
+
+
+def _remedy(report: Json) -> str:
+    """Each remedy is scored by the worst attack on it."""
+    verdict, mlp = report["verdict"], report["mlp"]["last"]["mean"]
+    remedies = {"a model that ignores the edges": (mlp, mlp)}
+    if early := find(report["victims"], name=verdict["victim"])["worst"].get("best_validation"):
+        name = "stopping at the best validation epoch"
+        remedies[name] = early["attacked"]["mean"], early["clean"]["mean"]
+    name = max(remedies, key=remedies.__getitem__)
+    attacked, clean = remedies[name]
+    if attacked < verdict["damage"]["attacked"]["mean"] + NOTICEABLE:
+        return f"No remedy measured here ({' or '.join(remedies)}) regains a point."
+    price = verdict["damage"]["clean"]["mean"] - clean
+    cost = f"costs {price:.1f} points" if price >= 0.05 else "costs nothing"
+    return (
+        f"The best remedy measured here is {name}, which keeps {attacked:.1f} "
+        f"and {cost} on the clean graph."
+    )

@@ -26,10 +26,7 @@ class Scaling:
     @classmethod
     def needed_for(cls, graphs: Sequence[Graph]) -> Scaling | None:
         """None for features of ordinary scale, such as word counts, embeddings or z-scores."""
-        count = sum(graph.num_nodes for graph in graphs)
-        sums, squares, peaks = zip(*(_column_sums(g.features) for g in graphs), strict=True)
-        mean, mean_square = np.sum([sums, squares], axis=1) / count
-        peak = np.max(peaks, axis=0)
+        mean, mean_square, peak = column_moments([graph.features for graph in graphs])
         used = peak[peak > 0]
         if not len(used) or (
             mean_square.max() <= LARGEST_TYPICAL_VALUE**2
@@ -50,8 +47,14 @@ def scaled_features(graph: Graph, scaling: Scaling | None) -> Features:
     return scaling.apply(graph.features) if scaling else graph.features
 
 
+def column_moments(matrices: Sequence[Features]) -> tuple[Floats, Floats, Floats]:
+    """The mean, the mean square and the largest magnitude of each column, over all rows."""
+    sums, squares, peaks = zip(*map(_column_sums, matrices), strict=True)
+    mean, mean_square = np.sum([sums, squares], axis=1) / sum(x.shape[0] for x in matrices)
+    return mean, mean_square, np.max(peaks, axis=0)
+
+
 def _column_sums(x: Features) -> tuple[Floats, Floats, Floats]:
-    """The sum, the sum of squares and the largest magnitude of each column."""
     if isinstance(x, np.ndarray):
         squares = np.einsum("ij,ij->j", x, x, dtype=np.float64)
         return x.sum(0, dtype=np.float64), squares, np.maximum(x.max(0), -x.min(0))

@@ -102,9 +102,10 @@ Matrix: TypeAlias = Tensor | SparseMatrix
 def to_matrix(
     features: Features, device: torch.device, dtype: torch.dtype = torch.float32
 ) -> Matrix:
-    if isinstance(features, np.ndarray):
+    """Sparse if at most half of the entries are filled: up to there, narrow products are faster."""
+    if isinstance(features, np.ndarray) and 2 * np.count_nonzero(features) > features.size:
         return torch.tensor(features, device=device, dtype=dtype)
-    return SparseMatrix.from_scipy(features, device, dtype)
+    return SparseMatrix.from_scipy(sp.csr_array(features), device, dtype)
 
 
 def starts_of(rows: Tensor, num_rows: int) -> Tensor:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
@@ -48,9 +48,15 @@ class Implicit:
     @torch.no_grad()
     def __call__(self, problem: Problem) -> Ints:
         knowledge = problem.knowledge
-        learners = [knowledge.learner(target.surrogate) for target in self.targets]
+        # Weight decay binds a victim harder the smaller its features are, so surrogates follow.
+        # A stiffer one has smaller logits, which call for a lower temperature.
+        stiffness = min(max(knowledge.features.scale**0.5, 0.5), 4)
+        learners = [
+            knowledge.learner(replace(t.surrogate, penalty=t.surrogate.penalty * stiffness))
+            for t in self.targets
+        ]
         wanted_wrong = knowledge.pseudo_labels.index_fill(0, knowledge.train, 0)
-        first, last = self.temperatures
+        first, last = (temperature / stiffness**0.45 for temperature in self.temperatures)
 
         def gradient(adjacency: Adjacency, done: float) -> LowRankScores:
             iterations = self.iterations if done else FIRST_ITERATIONS

@@ -71,13 +71,12 @@ class LowRankScores:
 
     @cached_property
     def _sensitivity(self) -> Tensor:
-        """The mean square of left_i · right_j over all j."""
+        """The root mean square of left_i · right_j over all j."""
         spread = self.right.T @ self.right / len(self.right)
-        return ((self.left @ spread) * self.left).sum(1).clamp_(min=0) ** POWER
+        return ((self.left @ spread) * self.left).sum(1).clamp_(min=0).sqrt_()
 
     @staticmethod
     def _rows(nodes: Tensor, first: Tensor, second: Tensor) -> Tensor:
         return torch.cat([first.index_select(0, nodes), second.index_select(0, nodes)], 1)
 
 
-POWER = 0.5

@@ -21,6 +21,8 @@ from graphward.poison.projection import project
 Gradient: TypeAlias = Callable[[Adjacency, float], PairScores]
 
 FEWEST_CANDIDATES = 64
+# At the going price, costly flips crowd out those that would pay for them; hence a dearer one.
+MARKUPS = (1, 3)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,9 +57,10 @@ class Relaxation:
             done = step / max(1, self.steps - 1)
             scores = gradient(candidates.adjacency(weights), done)
             if step % self.refill_every == 0:
-                priced = scores
+                priced = [scores]
                 if problem.max_homophily_drop is not None:
-                    priced += _homophily_scores(problem, prices[0] * unit / self.step_size)
+                    price = prices[0] * unit / self.step_size
+                    priced = [scores + _homophily_scores(problem, k * price) for k in MARKUPS]
                 candidates, weights = self._refill(problem, candidates, weights, priced, generator)
             if not len(weights):
                 break
@@ -77,14 +80,14 @@ class Relaxation:
         problem: Problem,
         old: Candidates,
         weights: Tensor,
-        scores: PairScores,
+        priced: list[PairScores],
         generator: torch.Generator,
     ) -> tuple[Candidates, Tensor]:
         count = max(FEWEST_CANDIDATES, round(self.pool * problem.budget))
         alive = weights > 0
         kept = old.keys[alive.cpu().numpy()]
-        fresh = best_flips(problem, scores, count, generator)
-        new = Candidates(problem, sorted_unique(np.concatenate([kept, fresh])))
+        fresh = [best_flips(problem, scores, count, generator) for scores in priced]
+        new = Candidates(problem, sorted_unique(np.concatenate([kept, *fresh])))
         places = torch.tensor(new.keys.searchsorted(kept), device=problem.device)
         return new, weights.new_zeros(len(new.keys)).index_copy_(0, places, weights[alive])
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from graphward.models.sparse import Matrix
 from graphward.poison.adjacency import Adjacency, Normalisation, Propagation
+from graphward.poison.features import SurrogateFeatures
 from graphward.poison.pair_scores import LowRankScores
 from graphward.poison.softmax import softmax, softmax_jacobian
 
@@ -28,17 +28,29 @@ class Surrogate:
     penalty: float = 3e-3
 
 
+@dataclass(frozen=True, eq=False)
+class _Weights:
+    """W beside X W, which no flip changes and which is the dearest product to make."""
+
+    values: Tensor
+    projected: Tensor
+
+
 class Learner:
     """A surrogate's weights as they follow a changing graph. Every solve is warm-started."""
 
-    def __init__(self, surrogate: Surrogate, features: Matrix, train: Tensor, targets: Tensor):
+    def __init__(self, surrogate: Surrogate, features: SurrogateFeatures, train: Tensor, targets: Tensor) -> None:
         """`targets` has a row of class probabilities for each of the `train` nodes."""
         self._surrogate, self._features = surrogate, features
         self._train, self._targets = train, targets
         self._used_hops = [hop for hop, share in enumerate(surrogate.hops) if share]
-        self._num_nodes, num_features = features.shape
-        self._weights = targets.new_zeros(num_features, targets.shape[1] * len(self._used_hops))
-        self._adjoint = torch.zeros_like(self._weights)
+        self._shares = targets.new_tensor([surrogate.hops[hop] for hop in self._used_hops])
+        self._shares = self._shares.repeat_interleave(targets.shape[1])
+        self._weights, self._adjoint = (
+            _Weights(*(targets.new_zeros(rows, len(self._shares)) for rows in features.shape[::-1]))
+            for _ in range(2)
+        )
+        self._no_grad = targets.new_zeros(features.shape[0], targets.shape[1])
 
     def fit(self, adjacency: Adjacency, iterations: int) -> Tensor:
         """Train on this graph, and return the logits of all nodes."""
@@ -46,29 +58,26 @@ class Learner:
 
         def cross_entropy(logits: Tensor) -> tuple[Tensor, Tensor]:
             probabilities = softmax(logits)
-            return probabilities - self._targets, probabilities
+            return self._add_mean(self._no_grad, probabilities - self._targets), probabilities
 
-        self._minimise(self._weights, cross_entropy, iterations, LARGEST_LOGIT_STEP)
-        self._levels = self._forward(self._weights)
+        self._levels = self._minimise(self._weights, cross_entropy, iterations, LARGEST_LOGIT_STEP)
         return self._levels[0]
 
     def pair_scores(self, logit_grad: Tensor, iterations: int) -> LowRankScores:
         """The derivative of a loss for every pair, retraining included, at the last `fit`.
 
         By the implicit function theorem, with G = `logit_grad` and H the training Hessian, it is
-        the derivative of ⟨G, logits(W)⟩ - ⟨u, ∇ training loss(W)⟩ at fixed W and u = H⁻¹ ∂L/∂W.
+        the derivative of ⟨G, logits(W)⟩ + ⟨u, ∇ training loss(W)⟩ at fixed W and u = -H⁻¹ ∂L/∂W.
         """
         probabilities = softmax(self._at_train(self._levels))
 
         def quadratic(logits: Tensor) -> tuple[Tensor, Tensor]:
-            return softmax_jacobian(probabilities, logits), probabilities
+            response = softmax_jacobian(probabilities, logits)
+            return self._add_mean(logit_grad, response), probabilities
 
-        pull = self._weight_grad(logit_grad)
-        self._minimise(self._adjoint, quadratic, iterations, pull=pull)
-        adjoint_levels = self._forward(self._adjoint)
-        response = softmax_jacobian(probabilities, self._at_train(adjoint_levels))
-        for_weights = logit_grad - self._spread(response)
-        for_adjoint = self._spread(self._targets - probabilities)
+        adjoint_levels = self._minimise(self._adjoint, quadratic, iterations)
+        for_weights, _ = quadratic(self._at_train(adjoint_levels))
+        for_adjoint = self._add_mean(self._no_grad, probabilities - self._targets)
         grads = self._backward(torch.cat([for_weights, for_adjoint], 1), len(self._levels) - 2)
         inputs = zip(self._levels[1:], adjoint_levels[1:], strict=True)
         return self._propagation.pair_scores(
@@ -77,51 +86,50 @@ class Learner:
 
     def _minimise(
         self,
-        weights: Tensor,
+        weights: _Weights,
         loss: Callable[[Tensor], tuple[Tensor, Tensor]],
         iterations: int,
         largest_step: float = torch.inf,
-        pull: Tensor | None = None,
-    ) -> None:
-        """Lower mean loss(training logits) + penalty/2 ‖W‖² - ⟨pull, W⟩ in place.
+    ) -> list[Tensor]:
+        """Lower loss + penalty/2 ‖W‖² in place, and return the levels at the result.
 
-        Conjugate gradients (Polak-Ribière) with a Newton step along each direction. `loss` returns
-        its gradient, and the probabilities whose softmax Jacobian is its Hessian.
+        Conjugate gradients (Polak-Ribière) with a Newton step along each direction. From the
+        training nodes' logits, `loss` gives its gradient in all logits, and the probabilities
+        whose softmax Jacobian is its Hessian.
         """
-        penalty = self._surrogate.penalty
-        logits = self._at_train(self._forward(weights))
-        direction = previous = None
+        penalty, depth = self._surrogate.penalty, len(self._surrogate.hops) - 1
+        logits = self._at_train(self._forward(weights.projected))
+        direction, previous, previous_norm = weights.values, weights.values, 0.0
         for _ in range(iterations):
-            residual, probabilities = loss(logits)
-            grad = self._weight_grad(self._spread(residual)).add_(weights, alpha=penalty)
-            if pull is not None:
-                grad -= pull
+            logit_grad, probabilities = loss(logits)
+            grads = self._backward(logit_grad, depth)
+            grad = self._features.gather(torch.cat([grads[hop] for hop in self._used_hops], 1))
+            grad.mul_(self._shares).add_(weights.values, alpha=penalty)
             norm = _dot(grad, grad)
-            if direction is None or previous is None:
-                direction = grad
-            else:
-                memory = max(0.0, (norm - _dot(grad, previous)) / _dot(previous, previous))
-                direction = grad.add(direction, alpha=memory)
-            previous = grad
-            change = self._at_train(self._forward(direction))
+            memory = (norm - _dot(grad, previous)) / previous_norm if previous_norm else 0.0
+            direction = grad.add(direction, alpha=max(0.0, memory))
+            previous, previous_norm = grad, norm
+            projected = self._features.project(direction * self._shares)
+            change = self._at_train(self._forward(projected))
             curvature = _dot(change, softmax_jacobian(probabilities, change)) / len(self._train)
             curvature += penalty * _dot(direction, direction)
             if not min(norm, curvature) > 0:
-                return
+                break
             step = _dot(grad, direction) / curvature
             step /= max(1.0, abs(step) * float(change.abs().max()) / largest_step)
-            weights.sub_(direction, alpha=step)
+            weights.values.sub_(direction, alpha=step)
+            weights.projected.sub_(projected, alpha=step)
             logits.sub_(change, alpha=step)
+        return self._forward(weights.projected)
 
-    def _forward(self, weights: Tensor) -> list[Tensor]:
+    def _forward(self, projected: Tensor) -> list[Tensor]:
         """Horner's rule. Level 0 is the logits, and level k is what S multiplies for level k-1."""
-        hops = self._surrogate.hops
-        parts = (self._features @ weights).tensor_split(len(self._used_hops), 1)
-        levels = [parts[-1] * hops[-1]]
-        for hop in reversed(range(len(hops) - 1)):
+        parts = projected.tensor_split(len(self._used_hops), 1)
+        levels = [parts[-1].contiguous()]
+        for hop in reversed(range(self._used_hops[-1])):
             level = self._propagation.matrix @ levels[0]
-            if hops[hop]:
-                level.add_(parts[self._used_hops.index(hop)], alpha=hops[hop])
+            if hop in self._used_hops:
+                level += parts[self._used_hops.index(hop)]
             levels.insert(0, level)
         return levels
 
@@ -132,18 +140,13 @@ class Learner:
             grads.append(self._propagation.transposed @ grads[-1])
         return grads
 
-    def _weight_grad(self, logit_grad: Tensor) -> Tensor:
-        hops = self._surrogate.hops
-        grads = self._backward(logit_grad, len(hops) - 1)
-        return self._features.T @ torch.cat([grads[k] * hops[k] for k in self._used_hops], 1)
-
     def _at_train(self, levels: list[Tensor]) -> Tensor:
         return levels[0].index_select(0, self._train)
 
-    def _spread(self, rows: Tensor) -> Tensor:
-        """The gradient of a mean over the training nodes, with a row for every node."""
-        spread = rows.new_zeros(self._num_nodes, rows.shape[1])
-        return spread.index_copy_(0, self._train, rows / len(self._train))
+    def _add_mean(self, logit_grad: Tensor, rows: Tensor) -> Tensor:
+        """Add the gradient of a mean over the training nodes, given that of each term."""
+        sums = logit_grad.index_select(0, self._train).add_(rows, alpha=1 / len(rows))
+        return logit_grad.index_copy(0, self._train, sums)
 
 
 def _dot(first: Tensor, second: Tensor) -> float:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, elu, relu
+from torch.nn.functional import elu, relu
 
 from graphward.graph.graph import Features, Graph, Ints
 from graphward.models.layers import (
@@ -24,7 +24,6 @@ from graphward.models.layers import (
 from graphward.models.sparse import Matrix, SparseMatrix, to_matrix
 
 HIDDEN = 16
-DROPOUT = 0.5
 
 
 class Network(nn.Module):
@@ -47,11 +46,14 @@ class LayerStack(Network):
     training nodes it skips most of the graph.
     """
 
-    def __init__(self, *layers: Layer, activation: Callable[[Tensor], Tensor] = relu) -> None:
+    def __init__(
+        self, *layers: Layer, activation: Callable[[Tensor], Tensor] = relu, dropout: float = 0.5
+    ) -> None:
         super().__init__()
         self.layers = layers
         self.registered = nn.ModuleList(layers)
         self.activation = activation
+        self.dropout = nn.Dropout(dropout)
 
     def inputs(
         self, graph: Graph, features: Features, nodes: Ints, device: torch.device
@@ -72,7 +74,7 @@ class LayerStack(Network):
     def forward(self, x: Matrix, hops: list[Hop]) -> Tensor:
         hidden: Tensor = self.layers[0](x, hops[0])
         for layer, hop in zip(self.layers[1:], hops[1:], strict=True):
-            hidden = layer(dropout(self.activation(hidden), DROPOUT, self.training), hop)
+            hidden = layer(self.dropout(self.activation(hidden)), hop)
         return hidden
 
 

@@ -35,6 +35,14 @@ class Pattern:
         starts = starts_of(self.columns, self.num_columns)
         return Pattern(starts, self.rows[order].to(starts.dtype), len(self.starts) - 1), order
 
+    def entries_of(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """For each entry of these rows: the row's place in `rows`, and the entry's own place."""
+        ends = self.starts.index_select(0, rows + 1).long()
+        counts = ends - self.starts.index_select(0, rows)
+        owners = torch.repeat_interleave(counts)
+        offsets = (ends - counts.cumsum(0)).index_select(0, owners)
+        return owners, offsets + torch.arange(len(owners), device=owners.device)
+
     def multiply(self, values: Tensor, dense: Tensor) -> Tensor:
         # A weighted bag sum is a CSR product. Its kernels are specialised by width, and beat
         # torch.sparse and SciPy on the narrow operands that GNNs have.
@@ -80,6 +88,18 @@ class SparseMatrix:
         values = torch.tensor(matrix.data, device=device, dtype=dtype)
         return cls(Pattern(starts, columns, matrix.shape[1]), values)
 
+    @classmethod
+    def from_entries(
+        cls, rows: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, int]
+    ) -> SparseMatrix:
+        order = rows.argsort(stable=True)
+        return cls(
+            Pattern(starts_of(rows, shape[0]), columns[order].int(), shape[1]), values[order]
+        )
+
+    def abs(self) -> SparseMatrix:
+        return SparseMatrix(self.pattern, self.values.abs())
+
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.pattern.starts) - 1, self.pattern.num_columns
@@ -90,10 +110,10 @@ class SparseMatrix:
         return SparseMatrix(pattern, self.values.detach().index_select(0, order))
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        if torch.is_grad_enabled():
+        if torch.is_grad_enabled() and (dense.requires_grad or self.values.requires_grad):
             product: Tensor = _Product.apply(self, self.values, dense)  # type: ignore[no-untyped-call]
             return product
-        return self.pattern.multiply(self.values, dense)
+        return self.pattern.multiply(self.values, dense.detach().contiguous())
 
 
 Matrix: TypeAlias = Tensor | SparseMatrix
@@ -102,10 +122,18 @@ Matrix: TypeAlias = Tensor | SparseMatrix
 def to_matrix(
     features: Features, device: torch.device, dtype: torch.dtype = torch.float32
 ) -> Matrix:
-    """Sparse if at most half of the entries are filled: up to there, narrow products are faster."""
-    if isinstance(features, np.ndarray) and 2 * np.count_nonzero(features) > features.size:
-        return torch.tensor(features, device=device, dtype=dtype)
-    return SparseMatrix.from_scipy(sp.csr_array(features), device, dtype)
+    if isinstance(features, np.ndarray):
+        return compressed(torch.tensor(features, device=device, dtype=dtype), 0.5)
+    return SparseMatrix.from_scipy(features, device, dtype)
+
+
+def compressed(dense: Tensor, filled: float) -> Matrix:
+    """The sparse form, if at most this share is not zero. Narrow products gain up to a half."""
+    if dense.count_nonzero() > filled * dense.numel():
+        return dense
+    rows, columns = dense.nonzero().T
+    pattern = Pattern(starts_of(rows, len(dense)), columns.int(), dense.shape[1])
+    return SparseMatrix(pattern, dense[rows, columns])
 
 
 def starts_of(rows: Tensor, num_rows: int) -> Tensor:

@@ -8,7 +8,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from graphward.models.sparse import Pattern, SparseMatrix, row_sums, starts_of
+from graphward.models.sparse import Matrix, Pattern, SparseMatrix, starts_of
+from graphward.poison.outer import outer_sum, total
 from graphward.poison.pair_scores import LowRankScores
 
 
@@ -74,21 +75,19 @@ class Propagation:
     def transposed(self) -> SparseMatrix:
         return self._scaled(self._column_scale, self._row_scale)
 
-    def pair_scores(self, grads: Tensor, inputs: Tensor) -> LowRankScores:
-        """The derivative for every undirected pair, given ∂L/∂S = `grads` `inputs`ᵀ = U Vᵀ.
+    def pair_scores(self, factors: list[tuple[Matrix, Tensor]]) -> LowRankScores:
+        """The derivative for every undirected pair, given G = ∂L/∂S = Σ left rightᵀ.
 
-        A product S·H adds its output's gradient to U and H to V. With S = diag(l)(A + I)diag(r),
-        l = d^-a and r = d^-b, the pair (i, j) scores l_i r_j U_i·V_j + l_j r_i U_j·V_i + c_i + c_j,
-        where c_i = -(a U_i·(SV)_i + b V_i·(SᵀU)_i) / d_i is the effect through the degree.
+        With S = diag(l)(A + I)diag(r), l = d^-a and r = d^-b, the pair (i, j) scores
+        l_i r_j G_ij + l_j r_i G_ji + c_i + c_j, where c_i = -Σ_j (a S_ij G_ij + b S_ji G_ji) / d_i
+        is the effect through the degree.
         """
-        received = row_sums(grads * (self.matrix @ inputs))
-        sent = row_sums(inputs * (self.transposed @ grads))
-        slope = ((self._raw_degrees >= 1) / self._degrees)[:, None]
-        through_degree = -torch.lerp(sent, received, self._receiver) * slope
-        return LowRankScores(
-            torch.cat([grads * self._row_scale[:, None], through_degree], 1),
-            torch.cat([inputs * self._column_scale[:, None], torch.ones_like(slope)], 1),
-        )
+        terms = outer_sum(factors, (self._row_scale[:, None], self._column_scale[:, None]))
+        products = total(term.entries(self._pattern) for term in terms) * self._entries
+        received = self._pattern.multiply(products, products.new_ones(len(self._degrees), 1))[:, 0]
+        sent = torch.zeros_like(received).index_add_(0, self._pattern.columns, products)
+        slope = (self._raw_degrees >= 1) / self._degrees
+        return LowRankScores(terms, (-torch.lerp(sent, received, self._receiver) * slope)[:, None])
 
     def _scaled(self, rows: Tensor, columns: Tensor) -> SparseMatrix:
         values = self._entries * rows.index_select(0, self._pattern.rows)

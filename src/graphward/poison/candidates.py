@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,7 +11,8 @@ from torch import Tensor
 from graphward.graph.flips import Flips
 from graphward.graph.graph import Ints, key_pairs, pair_keys, sorted_unique
 from graphward.poison.adjacency import Adjacency
-from graphward.poison.pair_scores import PairScores
+from graphward.poison.outer import outer_sum
+from graphward.poison.pair_scores import LowRankScores, PairScores
 from graphward.poison.problem import Problem
 from graphward.poison.projection import Limit
 
@@ -21,17 +24,18 @@ class Candidates:
 
     def __init__(self, problem: Problem, keys: Ints) -> None:
         graph, device = problem.graph, problem.device
+        tensor = partial(torch.tensor, device=device, dtype=problem.dtype)
         self.keys, self.flips = keys, Flips.of(graph, key_pairs(keys, graph.num_nodes))
         self._pairs = torch.tensor(self.flips.pairs, device=device)
-        self._signs = torch.tensor(np.where(self.flips.added, 1, -1), device=device).float()
+        self._signs = tensor(np.where(self.flips.added, 1, -1))
         self.limits = [Limit(-torch.ones_like(self._signs), problem.budget)]
         if problem.max_homophily_drop is not None:
-            changes = torch.tensor(problem.slack_changes(self.flips), device=device).float()
+            changes = tensor(problem.slack_changes(self.flips))
             self.limits.insert(0, Limit(changes, problem.homophily_slack))
 
         added = self.flips.added
         pairs = torch.tensor(np.concatenate([graph.pairs, self.flips.pairs[added]]), device=device)
-        is_edge = (torch.arange(len(pairs), device=device) < len(graph.pairs)).float()
+        is_edge = (torch.arange(len(pairs), device=device) < len(graph.pairs)).to(problem.dtype)
         self._clean = Adjacency.of(pairs, is_edge, graph.num_nodes)
         slots = np.where(
             added, len(graph.pairs) + added.cumsum() - 1, graph.keys.searchsorted(keys)
@@ -62,3 +66,9 @@ def best_flips(
     best = gains.topk(min(count, len(gains)), sorted=False).indices.cpu().numpy()
     keys: Ints = np.concatenate([absent, graph.keys[removable]])[best]
     return keys
+
+
+def homophily_scores(problem: Problem, price: float, level: float) -> LowRankScores:
+    """`price` × `problem.homophily_changes(flips, level)` for additions, at the rank of C."""
+    labels = problem.knowledge.pseudo_labels
+    return LowRankScores(outer_sum([(price / 2 * (labels - level), labels)]))

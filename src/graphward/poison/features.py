@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphward.graph.graph import Graph
-from graphward.models.scaling import Scaling, column_moments, scaled_features
+from graphward.graph.graph import Features
+from graphward.models.scaling import column_moments
 from graphward.models.sparse import to_matrix
 
 MEAN_SQUARED_NORM = 18
@@ -24,8 +24,7 @@ class SurrogateFeatures:
         scale: Above 1 where the features that victims get are small.
     """
 
-    def __init__(self, graph: Graph, device: torch.device, dtype: torch.dtype) -> None:
-        features = scaled_features(graph, Scaling.needed_for([graph]))
+    def __init__(self, features: Features, device: torch.device, dtype: torch.dtype) -> None:
         mean, mean_square, _ = column_moments([features])
         common = float(mean @ mean)
         varying = max(0.0, float(mean_square.sum()) - common)

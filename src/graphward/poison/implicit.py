@@ -41,8 +41,8 @@ class Implicit:
     """
 
     targets: tuple[Target, ...]
-    temperatures: tuple[float, float] = (0.8, 0.25)
-    iterations: int = 3
+    temperatures: tuple[float, float] = (0.73, 0.25)
+    iterations: int = 2
     search: Relaxation = field(default_factory=Relaxation)
 
     @torch.no_grad()
@@ -76,8 +76,18 @@ def error_gradient(logits: Tensor, labels: Tensor, temperature: float) -> Tensor
     return softmax_jacobian(softmax(logits / temperature), labels).div_(-temperature)
 
 
-_GCN = Surrogate(normalisation=Normalisation(receiver=0.7), penalty=2.5e-3)
-_SAGE = Surrogate(normalisation=Normalisation(receiver=1, self_loop=0), hops=(0.5, 0.7, 1))
+# Between GCN's symmetric normalisation and the mean that attention starts from.
+_CONVOLUTION = Surrogate(normalisation=Normalisation(receiver=0.63), penalty=1.9e-3)
+# Like GraphSAGE, it weighs a node's own features and each hop separately.
+_SEPARATE_HOPS = Surrogate(
+    normalisation=Normalisation(receiver=1, self_loop=0.2), hops=(0.57, 0.78, 1), penalty=3.5e-3
+)
 
-BALANCED = Implicit(targets=(Target(surrogate=_GCN), Target(surrogate=_SAGE)))
-AGAINST_GCN = AGAINST_SAGE = AGAINST_EARLY_STOPPING = BALANCED
+BALANCED = Implicit(
+    targets=(
+        Target(surrogate=_CONVOLUTION),
+        Target(surrogate=_SEPARATE_HOPS, weight=0.85, softness=1.2),
+    )
+)
+AGAINST_GCN = Implicit(targets=(Target(surrogate=Surrogate(penalty=1.5e-3)),))
+AGAINST_SAGE = AGAINST_EARLY_STOPPING = BALANCED

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from graphward.graph.graph import Graph
+from graphward.graph.graph import UNKNOWN, Graph
+from graphward.models.scaling import Scaling, scaled_features
+from graphward.models.sparse import Matrix, to_matrix
 from graphward.poison.adjacency import Adjacency, Normalisation, Propagation
 from graphward.poison.features import SurrogateFeatures
 from graphward.poison.softmax import softmax
@@ -24,15 +27,26 @@ SMOOTHING_STEPS = 10
 class Knowledge:
     """The attacker's view of a graph as tensors, and its guess at the labels it cannot see."""
 
-    def __init__(
-        self, view: Graph, device: torch.device, dtype: torch.dtype = torch.float32
-    ) -> None:
-        self.features = SurrogateFeatures(view, device, dtype)
+    def __init__(self, view: Graph, device: torch.device, dtype: torch.dtype) -> None:
+        self._given = scaled_features(view, Scaling.needed_for([view]))
+        self.features = SurrogateFeatures(self._given, device, dtype)
         self.train = torch.tensor(view.train_nodes, device=device)
         labels = torch.tensor(view.labels[view.train_nodes], device=device)
         self.targets = one_hot(labels, len(view.classes)).to(dtype)
-        edges = torch.tensor(view.pairs, device=device)
-        self.adjacency = Adjacency.of(edges, self.targets.new_ones(len(edges)), view.num_nodes)
+        self.unlabelled = torch.tensor(np.flatnonzero(view.labels == UNKNOWN), device=device)
+        self.edges = torch.tensor(view.pairs, device=device)
+        weights = self.targets.new_ones(len(self.edges))
+        self.adjacency = Adjacency.of(self.edges, weights, view.num_nodes)
+
+    @cached_property
+    def victim_features(self) -> Matrix:
+        """The features at the scale at which victims get them."""
+        return to_matrix(self._given, self.train.device, self.targets.dtype)
+
+    @cached_property
+    def dense_features(self) -> Tensor:
+        given = self._given
+        return self.targets.new_tensor(given if isinstance(given, np.ndarray) else given.toarray())
 
     def learner(self, surrogate: Surrogate) -> Learner:
         return Learner(surrogate, self.features, self.train, self.targets)

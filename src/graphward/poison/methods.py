@@ -5,17 +5,22 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from fractions import Fraction
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 
-from graphward.errors import InputError
+from graphward.errors import InputError, choose
 from graphward.graph.flips import Flips
 from graphward.graph.graph import Graph
+from graphward.models.heap import widen_heap
 from graphward.poison import implicit
 from graphward.poison.controls import dice, random_edges
+from graphward.poison.greedy import SMMP, AtkSE, EpoAtk, GraD, Metattack
+from graphward.poison.greedy.dual import compile_steps
+from graphward.poison.greedy.search import GreedyAttack
 from graphward.poison.problem import Attack, Problem
 
 METHODS: Mapping[str, Attack] = MappingProxyType(
@@ -24,6 +29,11 @@ METHODS: Mapping[str, Attack] = MappingProxyType(
         "implicit-gcn": implicit.AGAINST_GCN,
         "implicit-sage": implicit.AGAINST_SAGE,
         "implicit-early": implicit.AGAINST_EARLY_STOPPING,
+        "smmp": SMMP(),
+        "metattack": Metattack(),
+        "grad": GraD(),
+        "atkse": AtkSE(),
+        "epoatk": EpoAtk(),
         "dice": dice,
         "random": random_edges,
     }
@@ -32,10 +42,32 @@ METHODS: Mapping[str, Attack] = MappingProxyType(
 
 @dataclass(frozen=True)
 class Poisoning:
-    """Flips that keep every rule, and the attack's own time."""
+    """Flips that keep every rule, and the attack's own time, without compiling."""
 
     flips: Flips
     seconds: float
+
+
+def configured(method: str | Attack, **settings: Any) -> Attack:
+    """The attack of this name, with those of the settings that are not None."""
+    attack: Any = choose("attack", method, METHODS) if isinstance(method, str) else method
+    settings = {name: value for name, value in settings.items() if value is not None}
+    for name in settings:
+        if not (is_dataclass(attack) and hasattr(attack, name)):
+            owners = ", ".join(key for key, other in METHODS.items() if hasattr(other, name))
+            raise InputError(f"Only these attacks have the setting {name}: {owners}.")
+    result: Attack = replace(attack, **settings) if settings else attack
+    return result
+
+
+def describe(attack: Attack) -> str | None:
+    """Text that fixes what a built-in attack does, settings included; None for the user's own."""
+    for name, built_in in METHODS.items():
+        if is_dataclass(built_in) and type(attack) is type(built_in):
+            return repr(attack)
+        if attack is built_in:
+            return name
+    return None
 
 
 def flips_allowed(graph: Graph, budget: float) -> int:
@@ -52,6 +84,9 @@ def run_attack(attack: Attack, problem: Problem) -> Poisoning:
     graph = problem.graph
     if len(graph.classes) < 2:
         raise InputError("The training nodes all have one class, so there is nothing to attack.")
+    if isinstance(attack, GreedyAttack):
+        compile_steps(problem.dtype)
+    widen_heap()
     start = time.perf_counter()
     pairs = np.asarray(attack(problem) if problem.budget else [])
     if pairs.size and not (

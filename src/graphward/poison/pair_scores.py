@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 import torch
 from torch import Tensor
 
 from graphward.models.sparse import Pattern, starts_of
+from graphward.poison.outer import WIDEST_TERM, Outer, total
 
 PARTNERS_PER_DRAW = 1024
 DRAWS_PER_BLOCK = 256  # Keeps a block of scores in the processor's cache.
+FIRST_BLOCK, LARGEST_BLOCK = 16, 128
 
 
 class PairScores(Protocol):
@@ -28,55 +28,99 @@ class PairScores(Protocol):
         """The sum of both scores: how a search charges for a constraint."""
 
 
-@dataclass(frozen=True, eq=False)
 class LowRankScores:
-    """score(i, j) = left_i · right_j + left_j · right_i, for thin N×R factors.
+    """score(i, j) = M[i, j] + M[j, i] + offsets[i] + offsets[j], for M a sum of thin products.
 
     Memory is O(NR), and each score is one short inner product.
     """
 
-    left: Tensor
-    right: Tensor
+    def __init__(self, terms: list[Outer], offsets: Tensor | None = None) -> None:
+        self.terms, self._num_nodes = terms, len(terms[0].right)
+        self.offsets = torch.zeros_like(terms[0].row_scale) if offsets is None else offsets
 
     def __add__(self, other: LowRankScores) -> LowRankScores:
-        return LowRankScores(
-            torch.cat([self.left, other.left], 1), torch.cat([self.right, other.right], 1)
-        )
+        return LowRankScores([*self.terms, *other.terms], self.offsets + other.offsets)
 
     def score(self, pairs: Tensor) -> Tensor:
         first, second = pairs.T
-        pattern = Pattern(starts_of(first, len(self.left)), second.int(), len(self.left))
-        return pattern.sample(self.left, self.right) + pattern.sample(self.right, self.left)
+        pattern = Pattern(starts_of(first, self._num_nodes), second.int(), self._num_nodes)
+        scores = self.offsets.take(first) + self.offsets.take(second)
+        for term in self.terms:
+            scores += term.entries(pattern) + term.entries(pattern, transposed=True)
+        return scores
 
     def propose(self, count: int, generator: torch.Generator) -> Tensor:
         """Draw nodes by their sensitivity, and pair each with the best of many random partners.
 
-        The time is linear in `count`, whatever N. Exact best pairs would be worse candidates,
-        for they crowd on a few partners whose effect saturates after the first edge.
+        The time is linear in `count`, whatever N. As candidates for many flips at once the exact
+        best pairs are worse, for they crowd on a few partners whose effect soon saturates.
         """
-        device, num_nodes = self.left.device, len(self.left)
-        mass = self._sensitivity.double().cumsum(0)
-        draws = torch.rand(count, generator=generator, device=device, dtype=mass.dtype)
-        nodes = torch.searchsorted(mass, draws * mass[-1]).clamp_(max=num_nodes - 1)
-        shuffled = torch.randperm(num_nodes, generator=generator, device=device)
-        groups = shuffled.tensor_split(max(1, round(num_nodes / PARTNERS_PER_DRAW)))
-        size = min(DRAWS_PER_BLOCK, -(-count // len(groups)))
+        everyone = torch.arange(self._num_nodes, device=generator.device)
+        ones = torch.ones_like(self.offsets)
+        left = torch.cat([*(term.left_rows(everyone) for term in self.terms), self.offsets], 1)
+        right = torch.cat([*(term.right_rows(everyone) for term in self.terms), ones], 1)
+        mean_squares = ((left @ (right.T @ right)) * left).sum(1).clamp_(min=0)
+        mass = mean_squares.sqrt_().double().cumsum(0)
+        draws = torch.rand(count, generator=generator, device=mass.device, dtype=mass.dtype)
+        nodes = torch.searchsorted(mass, draws * mass[-1]).clamp_(max=len(mass) - 1)
+        shuffled = torch.randperm(len(mass), generator=generator, device=mass.device)
+        groups = shuffled.tensor_split(max(1, round(len(mass) / PARTNERS_PER_DRAW)))
         partners = []
-        for number, block in enumerate(nodes.split(size)):
+        for number, block in enumerate(nodes.split(min(DRAWS_PER_BLOCK, -(-count // len(groups))))):
             group = groups[number % len(groups)]
-            scores = self._rows(block, self.left, self.right)
-            scores = scores @ self._rows(group, self.right, self.left).T
+            scores = _side_by_side(left, right, block) @ _side_by_side(right, left, group).T
             partners.append(group[scores.max(1).indices])
         return torch.stack([nodes, torch.cat(partners)], 1)
 
-    @cached_property
-    def _sensitivity(self) -> Tensor:
-        """The root mean square of left_i · right_j over all j."""
-        spread = self.right.T @ self.right / len(self.right)
-        return ((self.left @ spread) * self.left).sum(1).clamp_(min=0).sqrt_()
+    def best(
+        self, count: int, excluded: Pattern, *, above: float, groups: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Exactly the `count` best of all pairs, and their scores, best first.
 
-    @staticmethod
-    def _rows(nodes: Tensor, first: Tensor, second: Tensor) -> Tensor:
-        return torch.cat([first.index_select(0, nodes), second.index_select(0, nodes)], 1)
+        Nodes are visited by falling bound on their row of M. A pair of unvisited nodes scores at
+        most twice the next bound, so the search ends once that is beaten.
+
+        Args:
+            excluded: A symmetric pattern of pairs to pass over.
+            above: Only pairs that score more are wanted.
+            groups: If given, both nodes must have the same group.
+        """
+        bounds, order = (self._row_bounds() + self.offsets)[:, 0].sort(descending=True)
+        values, pairs = bounds[:0], order.new_zeros(0, 2)
+        start, size = 0, FIRST_BLOCK
+        while start < len(order) and 2 * float(bounds[start]) > above:
+            nodes = order[start : start + size]
+            scores = self.offsets + self.offsets[nodes].T
+            for term in self.terms:
+                scores.add_(term.rows(nodes)).add_(term.columns(nodes))
+            # Each pair is scored once, from the node that is visited first.
+            scores.index_fill_(0, order[:start], -torch.inf)
+            scores[nodes] += scores.new_full((len(nodes), len(nodes)), -torch.inf).triu_()
+            owners, slots = excluded.entries_of(nodes)
+            scores[excluded.columns[slots], owners] = -torch.inf
+            if groups is not None:
+                scores.masked_fill_(groups[:, None] != groups[nodes], -torch.inf)
+            # The best pairs lie in the rows with the best maxima, which are far quicker to find.
+            rows = scores.amax(1).topk(min(count, len(scores))).indices
+            found, places = scores[rows].flatten().topk(min(count, len(rows) * len(nodes)))
+            new = torch.stack([nodes[places % len(nodes)], rows[places // len(nodes)]], 1)
+            values, pairs = torch.cat([values, found]), torch.cat([pairs, new])
+            values, kept = values.topk(min(count, int((values > above).sum())))
+            pairs = pairs[kept]
+            if len(values) == count:
+                above = float(values[-1].nextafter(values.new_tensor(-torch.inf)))
+            start, size = start + size, min(2 * size, LARGEST_BLOCK)
+        return pairs, values
+
+    def _row_bounds(self) -> Tensor:
+        rank = sum(term.right.shape[1] for term in self.terms if isinstance(term.left, Tensor))
+        if rank <= WIDEST_TERM:
+            return total(term.row_bounds() for term in self.terms)
+        # So many column ranges add up to a bound that prunes nothing: find the true maxima.
+        blocks = torch.arange(self._num_nodes, device=self.offsets.device).split(DRAWS_PER_BLOCK)
+        maxima = [total(term.rows(nodes) for term in self.terms).amax(0) for nodes in blocks]
+        return torch.cat(maxima)[:, None]
 
 
+def _side_by_side(first: Tensor, second: Tensor, nodes: Tensor) -> Tensor:
+    return torch.cat([first.index_select(0, nodes), second.index_select(0, nodes)], 1)

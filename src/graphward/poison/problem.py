@@ -42,6 +42,7 @@ class Problem:
     max_homophily_drop: float | None = None
     seed: int = 0
     device: torch.device = CPU
+    dtype: torch.dtype = torch.float32
     progress: Progress = no_progress
 
     def __post_init__(self) -> None:
@@ -49,7 +50,7 @@ class Problem:
 
     @cached_property
     def knowledge(self) -> Knowledge:
-        return Knowledge(self.graph, self.device)
+        return Knowledge(self.graph, self.device, self.dtype)
 
     @cached_property
     def pseudo_labels(self) -> Ints:
@@ -71,8 +72,12 @@ class Problem:
 
     def slack_changes(self, flips: Flips) -> Floats:
         """What each flip adds to `homophily_slack`: the limit is linear in the flips."""
+        return self.homophily_changes(flips, self.homophily_floor)
+
+    def homophily_changes(self, flips: Flips, level: float) -> Floats:
+        """What each flip adds to (same-class edges - `level` × edges)."""
         first, second = self.pseudo_labels[flips.pairs.T]
-        changes: Floats = np.where(flips.added, 1, -1) * ((first == second) - self.homophily_floor)
+        changes: Floats = np.where(flips.added, 1, -1) * ((first == second) - level)
         return changes
 
     def admit(self, ranked: Ints) -> Ints:

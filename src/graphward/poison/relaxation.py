@@ -12,8 +12,8 @@ from torch import Tensor
 
 from graphward.graph.graph import Ints, sorted_unique
 from graphward.poison.adjacency import Adjacency
-from graphward.poison.candidates import Candidates, best_flips
-from graphward.poison.pair_scores import LowRankScores, PairScores
+from graphward.poison.candidates import Candidates, best_flips, homophily_scores
+from graphward.poison.pair_scores import PairScores
 from graphward.poison.problem import Problem
 from graphward.poison.projection import project
 
@@ -40,18 +40,18 @@ class Relaxation:
         push_from: The share of the steps after which that force starts to grow.
     """
 
-    steps: int = 150
-    step_size: float = 0.2
-    refill_every: int = 5
-    pool: float = 2.5
-    noise: float = 0.3
-    push: float = 2.8
-    push_from: float = 0.6
+    steps: int = 200
+    step_size: float = 0.24
+    refill_every: int = 4
+    pool: float = 2.4
+    noise: float = 0.85
+    push: float = 2.4
+    push_from: float = 0.55
 
     def search(self, problem: Problem, gradient: Gradient) -> Ints:
         generator = torch.Generator(problem.device).manual_seed(problem.seed)
         candidates = Candidates(problem, np.empty(0, dtype=np.int64))
-        weights = ranks = torch.zeros(0, device=problem.device)
+        weights = ranks = torch.zeros(0, device=problem.device, dtype=problem.dtype)
         prices, unit = [0.0] * len(candidates.limits), 0.0
         for step in range(self.steps):
             done = step / max(1, self.steps - 1)
@@ -60,7 +60,10 @@ class Relaxation:
                 priced = [scores]
                 if problem.max_homophily_drop is not None:
                     price = prices[0] * unit / self.step_size
-                    priced = [scores + _homophily_scores(problem, k * price) for k in MARKUPS]
+                    priced = [
+                        scores + homophily_scores(problem, k * price, problem.homophily_floor)
+                        for k in MARKUPS
+                    ]
                 candidates, weights = self._refill(problem, candidates, weights, priced, generator)
             if not len(weights):
                 break
@@ -97,9 +100,3 @@ def _unit(gains: Tensor, budget: int) -> float:
     sizes = gains.abs()
     rank = min(budget, int(sizes.count_nonzero()))
     return float(sizes.kthvalue(len(sizes) - rank + 1).values) if rank else 1.0
-
-
-def _homophily_scores(problem: Problem, price: float) -> LowRankScores:
-    """price × (1 if both nodes share a pseudo-label, else 0, minus the homophily floor)."""
-    labels = problem.knowledge.pseudo_labels
-    return LowRankScores(price / 2 * (labels - problem.homophily_floor), labels)

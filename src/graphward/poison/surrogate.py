@@ -39,7 +39,9 @@ class _Weights:
 class Learner:
     """A surrogate's weights as they follow a changing graph. Every solve is warm-started."""
 
-    def __init__(self, surrogate: Surrogate, features: SurrogateFeatures, train: Tensor, targets: Tensor) -> None:
+    def __init__(
+        self, surrogate: Surrogate, features: SurrogateFeatures, train: Tensor, targets: Tensor
+    ) -> None:
         """`targets` has a row of class probabilities for each of the `train` nodes."""
         self._surrogate, self._features = surrogate, features
         self._train, self._targets = train, targets
@@ -80,9 +82,8 @@ class Learner:
         for_adjoint = self._add_mean(self._no_grad, probabilities - self._targets)
         grads = self._backward(torch.cat([for_weights, for_adjoint], 1), len(self._levels) - 2)
         inputs = zip(self._levels[1:], adjoint_levels[1:], strict=True)
-        return self._propagation.pair_scores(
-            torch.cat(grads, 1), torch.cat([part for level in inputs for part in level], 1)
-        )
+        right = torch.cat([part for level in inputs for part in level], 1)
+        return self._propagation.pair_scores([(torch.cat(grads, 1), right)])
 
     def _minimise(
         self,

@@ -26,7 +26,6 @@ from graphward.api.provenance import (
     replay_command,
     versions,
 )
-from graphward.errors import choose
 from graphward.files.output import OutputFolder
 from graphward.graph.columns import Columns
 from graphward.graph.flips import Flips
@@ -36,7 +35,7 @@ from graphward.graph.load import load_graph
 from graphward.graph.splits import split_json
 from graphward.graph.statistics import FlipSummary, summarise_flips
 from graphward.models.devices import find_device
-from graphward.poison.methods import METHODS, flips_allowed, run_attack
+from graphward.poison.methods import configured, describe, flips_allowed, run_attack
 from graphward.poison.problem import Attack, Problem
 
 FORMAT_VERSION = 1
@@ -71,6 +70,10 @@ def attack_graph(
     budget: Share = "5%",
     split: SplitSource | None = None,
     max_homophily_drop: Share | None = None,
+    epsilon: Share | None = None,
+    depth: int | None = None,
+    hops: int | None = None,
+    width: int | None = None,
     columns: Columns | None = None,
     seed: int = 0,
     device: str | torch.device = "cpu",
@@ -87,13 +90,19 @@ def attack_graph(
         budget: The share of the undirected edges that may be flipped.
         split: A split file, or lists of node ids under "train", "val" and "test".
         max_homophily_drop: A hard limit, as a share of the clean homophily.
+        epsilon: Makes a greedy attack use the homophily-restricted loss, a soft limit.
+        depth: SMMP's layers.
+        hops: SMMP's levels of propagation in each layer.
+        width: The hidden width of a greedy attack's surrogate.
         out: A folder for `flips.csv`, `result.json` and `split-used.json`.
         progress: Whether to show a progress bar.
 
     Raises:
         InputError: If an input cannot be used.
     """
-    attack = choose("attack", method, METHODS) if isinstance(method, str) else method
+    settings = {"depth": depth, "hops": hops, "width": width}
+    soft_limit = None if epsilon is None else parse_share(epsilon, "epsilon")
+    attack = configured(method, epsilon=soft_limit, **settings)
     share, limit = parse_share(budget, "the budget"), parse_homophily_limit(max_homophily_drop)
     check_seed(seed)
     place = find_device(device)
@@ -102,7 +111,7 @@ def attack_graph(
     if folder := None if out is None else OutputFolder(out):
         folder.check(["flips.csv", "result.json", SPLIT_FILE])
 
-    name = method if isinstance(method, str) else getattr(method, "__name__", "your attack")
+    name = method if isinstance(method, str) else getattr(method, "__name__", type(method).__name__)
     with progress_bars(progress) as bars, bars(name) as step:
         problem = Problem(
             graph=clean,
@@ -121,6 +130,8 @@ def attack_graph(
             "budget": budget,
             "split": split,
             "max_homophily_drop": max_homophily_drop,
+            "epsilon": epsilon,
+            **settings,
             **column_options(columns),
             "seed": seed,
             "device": str(place),
@@ -129,6 +140,7 @@ def attack_graph(
             "format": "graphward attack",
             "format_version": FORMAT_VERSION,
             "method": name,
+            "settings": describe(attack),
             "budget": share,
             "allowed": problem.budget,
             "flips": len(poisoning.flips),

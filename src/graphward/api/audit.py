@@ -45,7 +45,7 @@ from graphward.graph.load import load_graph
 from graphward.models.devices import find_device
 from graphward.models.training import NetworkModel, Training, built_in_model
 from graphward.models.user.resolve import resolve_model
-from graphward.poison.methods import METHODS
+from graphward.poison.methods import METHODS, configured
 from graphward.poison.problem import Attack
 
 DEFAULT_BUDGETS = ("1%", "2.5%", "5%")
@@ -58,6 +58,7 @@ def audit_graph(
     budgets: Share | Sequence[Share] = DEFAULT_BUDGETS,
     split: SplitSource | None = None,
     flips: FilePath | Sequence[FilePath] | Mapping[str, FilePath | Flips] = (),
+    methods: str | Sequence[str] = (),
     attacks: Mapping[str, Attack] | None = None,
     metric: str | None = None,
     max_drop: float | None = None,
@@ -80,7 +81,8 @@ def audit_graph(
         budgets: Shares of the undirected edges that may be flipped.
         split: A split file, or lists of node ids under "train", "val" and "test".
         flips: Finished attacks to score beside ours: files, or files and `Flips` by name.
-        attacks: Further attacks by name, each a function from a `Problem` to the pairs to flip.
+        methods: Further built-in attacks, such as smmp or metattack.
+        attacks: Your own attacks by name, each a function from a `Problem` to the pairs to flip.
         metric: accuracy (the default), balanced-accuracy, macro-f1 or roc-auc.
         max_drop: The most points that the score may lose for the result to have `passed`.
         max_homophily_drop: A hard limit on the attacks, as a share of the clean homophily.
@@ -94,6 +96,7 @@ def audit_graph(
         InputError: If an input cannot be used.
     """
     budgets = [budgets] if isinstance(budgets, str | int | float) else list(budgets)
+    methods = [methods] if isinstance(methods, str) else list(methods)
     shares = sorted({parse_share(budget, "a budget") for budget in budgets})
     limit = parse_homophily_limit(max_homophily_drop)
     training = training or Training()
@@ -110,12 +113,12 @@ def audit_graph(
     victim, warnings = resolve_model("gcn" if model is None else model, clean, training, place)
     standard = Training(metric=training.metric)
     others = [built_in_model(name, training=standard, device=place) for name in THOROUGH_VICTIMS]
-    names = THOROUGH_ATTACKS if thorough else DEFAULT_ATTACKS
+    names = [*(THOROUGH_ATTACKS if thorough else DEFAULT_ATTACKS), *methods]
     plan = Plan(
         graph=clean,
         victims=[victim, *(other for other in others if thorough and other.name != victim.name)],
         mlp=built_in_model("mlp", training=standard, device=place),
-        attacks={name: METHODS[name] for name in names} | dict(attacks or {}),
+        attacks={name: configured(name) for name in names} | dict(attacks or {}),
         budgets=shares,
         seeds=range(seed, seed + runs),
         device=place,
@@ -127,6 +130,7 @@ def audit_graph(
         "budget": budgets,
         "split": split,
         "flips": list(flips.values()),
+        "method": methods,
         "max_drop": max_drop,
         "max_homophily_drop": max_homophily_drop,
         "thorough": thorough,

@@ -7,19 +7,29 @@ from typer import Argument, Option, echo
 import graphward
 from graphward.cli import options
 
+_GREEDY = "Published attacks"
+
 
 def attack(
     graph: Annotated[str, Argument(help=options.GRAPH_HELP)],
     method: Annotated[
         str,
-        Option(
-            metavar="NAME",
-            help="implicit, implicit-gcn, implicit-sage, implicit-early, dice or random.",
-        ),
+        Option(metavar="NAME", help=options.METHODS_HELP),
     ] = "implicit",
     budget: Annotated[str, Option(metavar="SHARE", help="Of the undirected edges.")] = "5%",
     split: options.SplitFile = None,
     max_homophily_drop: options.MaxHomophilyDrop = None,
+    epsilon: Annotated[
+        str | None,
+        Option(
+            metavar="SHARE", help="ε of the homophily-restricted loss.", rich_help_panel=_GREEDY
+        ),
+    ] = None,
+    depth: Annotated[int | None, Option(help="SMMP's layers.", rich_help_panel=_GREEDY)] = None,
+    hops: Annotated[
+        int | None, Option(help="SMMP's hops per layer.", rich_help_panel=_GREEDY)
+    ] = None,
+    width: Annotated[int | None, Option(help="Of hidden layers.", rich_help_panel=_GREEDY)] = None,
     seed: options.Seed = 0,
     device: options.Device = "cpu",
     out: options.Out = options.DEFAULT_OUT,
@@ -36,6 +46,10 @@ def attack(
         budget=budget,
         split=split,
         max_homophily_drop=max_homophily_drop,
+        epsilon=epsilon,
+        depth=depth,
+        hops=hops,
+        width=width,
         columns=options.columns(
             id_column, label_column, source_column, target_column, ignore_column
         ),

@@ -28,6 +28,10 @@ def audit(
         list[Path] | None,
         Option(metavar="FILE", help="Your own attack, to score beside ours. Repeatable."),
     ] = None,
+    method: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help=f"A further attack. Repeatable: {options.METHODS_HELP}"),
+    ] = None,
     metric: Annotated[
         str, Option(metavar="NAME", help="accuracy, balanced-accuracy, macro-f1 or roc-auc.")
     ] = "accuracy",
@@ -65,6 +69,7 @@ def audit(
         budgets=budget,
         split=split,
         flips=flips or (),
+        methods=method or (),
         metric=metric,
         max_drop=max_drop,
         max_homophily_drop=max_homophily_drop,

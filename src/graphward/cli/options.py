@@ -8,6 +8,10 @@ from typer import Option
 from graphward.graph.columns import Columns
 
 GRAPH_HELP = "An .npz file, a folder with nodes and edges tables, or a public data set's name."
+METHODS_HELP = (
+    "implicit, implicit-gcn, implicit-sage, implicit-early, smmp, metattack, grad, atkse, epoatk, "
+    "dice or random."
+)
 DEFAULT_OUT = Path("graphward-out")
 _TABLES = "Table columns"
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphward.graph.flips import Flips
-from graphward.graph.graph import UNKNOWN, Graph, Ints
+from graphward.graph.graph import UNKNOWN, Bools, Graph, Ints
+
+MOST_POINTS = 501
 
 
 def homophily(pairs: Ints, labels: Ints) -> float | None:
@@ -15,6 +17,42 @@ def homophily(pairs: Ints, labels: Ints) -> float | None:
     ends = labels[pairs]
     known = ends[(ends != UNKNOWN).all(1)]
     return float(np.mean(known[:, 0] == known[:, 1])) if len(known) else None
+
+
+@dataclass(frozen=True)
+class HomophilyPath:
+    """Homophily after so many `flips`, between the limits that any such number could reach."""
+
+    flips: list[int]
+    homophily: list[float]
+    lowest: list[float]
+    highest: list[float]
+
+
+def homophily_path(graph: Graph, flips: Flips, labels: Ints) -> HomophilyPath | None:
+    """After each flip, or at `MOST_POINTS` even steps if there are more."""
+
+    def counts(pairs: Ints) -> tuple[Bools, Bools]:
+        ends = labels[pairs]
+        known = (ends != UNKNOWN).all(1)
+        return known & (ends[:, 0] == ends[:, 1]), known
+
+    same, edges = (int(mask.sum()) for mask in counts(graph.pairs))
+    if not edges:
+        return None
+    done = np.unique(np.linspace(0, len(flips), MOST_POINTS).round().astype(int))
+    signs = np.where(flips.added, 1, -1)
+    more_same, more_edges = (
+        np.cumulative_sum(signs * mask, include_initial=True)[done] for mask in counts(flips.pairs)
+    )
+    # A ratio of linear terms is extreme when all flips are of one kind.
+    fewer = np.maximum(1, edges - done)
+    curves = (
+        (same + more_same) / np.maximum(1, edges + more_edges),
+        np.minimum(same / (edges + done), (same - done) / fewer),
+        np.maximum((same + done) / (edges + done), same / fewer),
+    )
+    return HomophilyPath(done.tolist(), *(curve.clip(0, 1).round(6).tolist() for curve in curves))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +64,7 @@ class FlipSummary:
         at_training_nodes: The flips with a training node at either end.
         most_at_one_node: The most flips that share a node.
         homophily: Before and after.
+        homophily_path: On the way; None if no edge has two known labels.
         degree_counts: For degrees 0, 1, 2, 3-4, 5-8 and so on, how many nodes have them in the
             clean graph, and how many ends of flips lie at those nodes.
     """
@@ -36,6 +75,7 @@ class FlipSummary:
     nodes_touched: int
     most_at_one_node: int
     homophily: tuple[float | None, float | None]
+    homophily_path: HomophilyPath | None
     degree_counts: dict[str, tuple[int, int]]
 
 
@@ -59,6 +99,7 @@ def summarise_flips(graph: Graph, flips: Flips, labels: Ints) -> FlipSummary:
         nodes_touched=int(np.count_nonzero(per_node)),
         most_at_one_node=int(per_node.max()),
         homophily=(homophily(graph.pairs, labels), homophily(flips.apply(graph).pairs, labels)),
+        homophily_path=homophily_path(graph, flips, labels),
         degree_counts=_degree_counts(graph.degrees, per_node),
     )
 

@@ -4,7 +4,12 @@ from functools import partial
 
 from graphward.errors import InputError
 from graphward.report.page import plot, render_page
-from graphward.report.poisoning_plots import draw_budgets, draw_classes, draw_degrees
+from graphward.report.poisoning_plots import (
+    draw_budgets,
+    draw_classes,
+    draw_degrees,
+    draw_homophily,
+)
 from graphward.report.verdict import verdict_sentences
 from graphward.report.wording import METRICS, RULES, Json, find
 
@@ -33,5 +38,7 @@ def render_report(report: Json) -> str:
         classes=classes,
         budget_plot=plot(partial(draw_budgets, report, victim), height=3.5),
         class_plot=plot(partial(draw_classes, classes), height=0.8 + 0.27 * len(classes)),
+        homophily_plot=run["summary"]["homophily_path"]
+        and plot(partial(draw_homophily, report), height=3),
         degree_plot=plot(partial(draw_degrees, run["summary"]), height=2.4),
     )

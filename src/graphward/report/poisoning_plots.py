@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import cycle
 from typing import Any
 
@@ -14,7 +15,17 @@ from graphward.report.page import BLUE, GREY, INK, RED, shortened
 from graphward.report.wording import METRICS, RULES, Json
 
 _COLOURS = {
-    "attack": (RED, "#e08a1e", "#8e4ab0", "#8a5a3c", "#d6609a"),
+    "attack": (
+        RED,
+        "#e08a1e",
+        "#8e4ab0",
+        "#8a5a3c",
+        "#d6609a",
+        "#b3a000",
+        "#5b2a86",
+        "#f07f6a",
+        INK,
+    ),
     "control": (BLUE, "#86b4d9"),
     "imported": ("#1f8a5b", "#0fa3a3", "#7a9a1a", INK),
 }
@@ -36,12 +47,9 @@ def draw_budgets(report: Json, victim: Json, figure: Figure) -> None:
 
 
 def _draw_attacks(axes: Axes, report: Json, victim: Json, rule: str) -> list[tuple[str, Any]]:
-    series: dict[tuple[str, str], list[Json]] = {}
-    for run in report["attacks"]:
-        series.setdefault((run["role"], run["name"]), []).append(run)
-    colours = {role: cycle(choices) for role, choices in _COLOURS.items()}
     lines: list[tuple[str, Any]] = []
-    for (role, name), runs in series.items():
+    for label, colour, runs in _series(report):
+        role = runs[0]["role"]
         points = [(100 * run["budget"], victim["attacked"][run["key"]][rule]) for run in runs]
         if role != "imported":
             points.insert(0, (0, victim["clean"][rule]))
@@ -50,13 +58,42 @@ def _draw_attacks(axes: Axes, report: Json, victim: Json, rule: str) -> list[tup
             [score["mean"] for _, score in points],
             [score["deviation"] for _, score in points],
             fmt={"attack": "o-", "control": ".--", "imported": "D"}[role],
-            color=next(colours[role]),
+            color=colour,
             markersize=5,
             capsize=3,
             zorder=2 if role == "control" else 3,
         )
-        lines.append((shortened(name, 22) + ("" if role == "attack" else f" ({role})"), line))
+        lines.append((label, line))
     return lines
+
+
+def _series(report: Json) -> Iterator[tuple[str, str, list[Json]]]:
+    """Each attack's label and colour, and its runs by rising budget."""
+    series: dict[tuple[str, str], list[Json]] = {}
+    for run in report["attacks"]:
+        series.setdefault((run["role"], run["name"]), []).append(run)
+    colours = {role: cycle(choices) for role, choices in _COLOURS.items()}
+    for (role, name), runs in series.items():
+        label = shortened(name, 22) + ("" if role == "attack" else f" ({role})")
+        yield label, next(colours[role]), runs
+
+
+def draw_homophily(report: Json, figure: Figure) -> None:
+    """Each attack at its largest budget, between the limits."""
+    axes, lines = figure.subplots(), []
+    for label, colour, runs in _series(report):
+        path, style = runs[-1]["summary"]["homophily_path"], runs[-1]["role"] == "control"
+        line = axes.plot(path["flips"], path["homophily"], "--" if style else "-", color=colour)
+        lines.append((label, line[0]))
+    longest = max(report["attacks"], key=lambda run: run["summary"]["count"])
+    path = longest["summary"]["homophily_path"]
+    band = axes.fill_between(
+        path["flips"], path["lowest"], path["highest"], color="#eef0f4", zorder=0
+    )
+    band.set_edgecolor(GREY)
+    axes.set(xlabel="Flips made", ylabel="Homophily")
+    labels, handles = zip(*lines, ("Upper and lower limits", band), strict=True)
+    figure.legend(handles, labels, loc="outside right upper")
 
 
 def draw_classes(classes: list[Json], figure: Figure) -> None:

@@ -14,7 +14,7 @@ from graphward.audit.cell import Record
 from graphward.graph.flips import Flips
 from graphward.graph.graph import Graph
 from graphward.models.protocol import Model
-from graphward.poison.methods import METHODS, run_attack
+from graphward.poison.methods import describe, run_attack
 from graphward.poison.problem import Attack, Problem, Progress
 
 
@@ -36,7 +36,7 @@ class AttackCell:
         return {
             "graph": problem.graph.fingerprint,
             # Nothing shows whether the user's own attack has changed, so it always runs.
-            "attack": self.name if METHODS.get(self.name) is self.attack else uuid.uuid4().hex,
+            "attack": describe(self.attack) or uuid.uuid4().hex,
             "settings": [problem.budget, problem.max_homophily_drop, problem.seed],
             "device": problem.device.type,
         }

@@ -20,7 +20,7 @@ from graphward.models.protocol import Model
 from graphward.poison.methods import METHODS, flips_allowed
 from graphward.poison.problem import Attack, Problem
 
-DEFAULT_ATTACKS = ("implicit",)
+DEFAULT_ATTACKS = ("implicit", "implicit-gcn")
 THOROUGH_ATTACKS = ("implicit", "implicit-gcn", "implicit-sage", "implicit-early")
 THOROUGH_VICTIMS = ("gcn", "gat", "sage", "gin")
 CONTROLS = ("dice", "random")
@@ -50,7 +50,9 @@ class Plan:
     def attack_keys(self) -> dict[str, tuple[str, float | None]]:
         """A name fit for a file, for each attack and budget; imported flips have no budget."""
         runs: list[tuple[str, float | None]] = [
-            (name, budget) for name in [*self.attacks, *CONTROLS] for budget in self.budgets
+            (name, budget)
+            for name in dict.fromkeys([*self.attacks, *CONTROLS])
+            for budget in self.budgets
         ]
         keys: dict[str, tuple[str, float | None]] = {}
         for name, budget in [*runs, *((name, None) for name in self.imported)]:

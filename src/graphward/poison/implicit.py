@@ -76,18 +76,22 @@ def error_gradient(logits: Tensor, labels: Tensor, temperature: float) -> Tensor
     return softmax_jacobian(softmax(logits / temperature), labels).div_(-temperature)
 
 
-# Between GCN's symmetric normalisation and the mean that attention starts from.
-_CONVOLUTION = Surrogate(normalisation=Normalisation(receiver=0.63), penalty=1.9e-3)
-# Like GraphSAGE, it weighs a node's own features and each hop separately.
-_SEPARATE_HOPS = Surrogate(
-    normalisation=Normalisation(receiver=1, self_loop=0.2), hops=(0.57, 0.78, 1), penalty=3.5e-3
-)
+def _convolution(penalty: float) -> Target:
+    """Between GCN's symmetric normalisation and the mean that attention starts from."""
+    return Target(surrogate=Surrogate(normalisation=Normalisation(receiver=0.63), penalty=penalty))
 
-BALANCED = Implicit(
-    targets=(
-        Target(surrogate=_CONVOLUTION),
-        Target(surrogate=_SEPARATE_HOPS, weight=0.85, softness=1.2),
-    )
-)
+
+def _separate_hops(penalty: float, hops: tuple[float, ...], weight: float) -> Target:
+    """Like GraphSAGE, it has weights of their own for a node's features and for each hop."""
+    mean = Normalisation(receiver=1, self_loop=0)
+    surrogate = Surrogate(normalisation=mean, hops=hops, penalty=penalty)
+    return Target(surrogate=surrogate, weight=weight, softness=1.2)
+
+
+BALANCED = Implicit(targets=(_convolution(2.1e-3), _separate_hops(3.5e-3, (0.57, 0.78, 1), 1)))
 AGAINST_GCN = Implicit(targets=(Target(surrogate=Surrogate(penalty=1.5e-3)),))
-AGAINST_SAGE = AGAINST_EARLY_STOPPING = BALANCED
+AGAINST_SAGE = Implicit(targets=(_convolution(1.9e-3), _separate_hops(5e-3, (0.9, 1, 1), 2.5)))
+AGAINST_EARLY_STOPPING = Implicit(
+    targets=(_convolution(4.5e-3), _separate_hops(6e-3, (0.57, 0.78, 1), 0.85)),
+    temperatures=(0.5, 0.17),
+)

@@ -1,0 +1,127 @@
+"""Tables 1 and 2 and Figure 2 of the SMMP paper, and its ablations. Run it again to resume.
+
+With graph names as arguments it only fills the store for those, so cores can share the work.
+"""
+
+import sys
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from harness import CITATION_GRAPHS, VICTIMS, WORK, graph_file, print_table
+from matplotlib.figure import Figure
+from published import TABLE_1, TABLE_2
+
+import graphward
+from graphward.api.options import with_split
+from graphward.audit.poisoning.cells import AttackCell, VictimCell
+from graphward.audit.runner import Runner
+from graphward.audit.store import Store
+from graphward.graph.statistics import FlipSummary, summarise_flips
+from graphward.models.metrics import accuracy
+from graphward.models.training import built_in_model
+from graphward.poison.methods import configured, flips_allowed
+
+RUNS = 10
+SPLIT = 0
+RUNNER = Runner(Store(WORK / "cells"))
+ABLATIONS = {
+    "SMMP": {},
+    "without batch normalisation": {"batch_norm": False},
+    "without raw features": {"raw_features": False},
+    "without both": {"batch_norm": False, "raw_features": False},
+}
+
+
+@dataclass
+class Measured:
+    """`scores` is victims × runs, at the last epoch."""
+
+    scores: np.ndarray
+    summary: FlipSummary
+
+
+@cache
+def load(name, split):
+    return with_split(graphward.load_graph(graph_file(name)), None, split, scored=True)
+
+
+def measure(name, method, split=SPLIT, runs=RUNS, **settings):
+    graph, pairs = load(name, split), []
+    if method != "clean":
+        problem = graphward.Problem(graph=graph, budget=flips_allowed(graph, 0.05))
+        cell = AttackCell(method, configured(method, **settings), problem)
+        pairs = RUNNER.run("Attacking", {method: cell})[method]["pairs"]
+    flips = graphward.Flips.of(graph, pairs)
+    cells = {
+        (victim, seed): VictimCell(built_in_model(victim), graph, flips, seed)
+        for victim in VICTIMS
+        for seed in range(runs)
+    }
+    labels = graph.labels[graph.test_nodes]
+    scores = [accuracy(labels, record["last"]) for record in RUNNER.run("Training", cells).values()]
+    return Measured(np.reshape(scores, (-1, runs)), summarise_flips(graph, flips, graph.labels))
+
+
+def table_1(names):
+    for name in names:
+        at, rows = 3 * CITATION_GRAPHS.index(name), []
+        clean = measure(name, "clean").scores.mean(1)
+        for method in [*TABLE_1, "implicit"]:
+            result, paper = measure(name, method), TABLE_1.get(method)
+            row = [method]
+            for victim, scores in enumerate(result.scores):
+                row += [paper[at + victim] if paper else "–"]
+                row += [f"{scores.mean():.1f} ± {scores.std(ddof=1):.1f}"]
+            row += [TABLE_1["clean"][at] - paper[at] if paper else "–"]
+            row += [clean[0] - result.scores[0].mean()]
+            between = result.summary.kinds["add"]["between"] / max(1, result.summary.count)
+            rows.append([*row, f"{between:.0%}"])
+        columns = [f"{v}, {side}" for v in (*VICTIMS, "gcn drop") for side in ("paper", "measured")]
+        print_table([name, *columns, "Added between classes"], rows)
+
+
+def table_2(names):
+    for name in (name for name in names if name in TABLE_2):
+        graph, rows = load(name, SPLIT), []
+        # The paper subtracts N self-loops that were never added; this undoes that.
+        loops = graph.num_nodes / (2 * len(graph.pairs))
+        for epsilon, (printed, *paper) in TABLE_2[name].items():
+            clean = epsilon == "clean"
+            result = measure(name, "clean") if clean else measure(name, "smmp", epsilon=epsilon)
+            share = loops if clean else loops / 1.05
+            homophily = printed * (1 - share) + share, result.summary.homophily[1]
+            scores = np.column_stack([paper, result.scores.mean(1)]).ravel()
+            rows.append([epsilon or "no limit", *(f"{h:.3f}" for h in homophily), *scores])
+        columns = [
+            f"{v}, {side}" for v in ("homophily", *VICTIMS) for side in ("paper", "measured")
+        ]
+        print_table([f"{name}, ε", *columns], rows)
+
+
+def ablations(names):
+    names = [name for name in names if name != "cora_ml"]
+    rows = [
+        [label, *(s for name in names for s in measure(name, "smmp", **settings).scores.mean(1))]
+        for label, settings in ABLATIONS.items()
+    ]
+    print_table(["", *(f"{name}, {victim}" for name in names for victim in VICTIMS)], rows)
+
+
+def figure_2(names):
+    figure = Figure(figsize=(10, 2.6), layout="constrained")
+    cases = [(name, e) for name in ("citeseer", "cora_ml") if name in names for e in (None, 0.02)]
+    for axes, (name, epsilon) in zip(figure.subplots(1, 4), cases, strict=False):
+        path = measure(name, "smmp", epsilon=epsilon).summary.homophily_path
+        axes.plot(path.flips, path.highest, "g--", path.flips, path.lowest, "r--", linewidth=1)
+        axes.axhline(path.homophily[0], color="grey", linestyle="--", linewidth=1)
+        axes.plot(path.flips, path.homophily)
+        axes.set(title=f"{name}, {f'ε = {epsilon:.0%}' if epsilon else 'no limit'}", xlabel="Flips")
+    figure.supylabel("Homophily", fontsize="medium")
+    figure.savefig(WORK / "homophily.png", dpi=100)
+    print(f"Figure 2 is in {WORK / 'homophily.png'}")
+
+
+if __name__ == "__main__":
+    for part in (table_1, table_2, ablations, figure_2):
+        part(sys.argv[1:] or CITATION_GRAPHS)

@@ -1,0 +1,53 @@
+"""The time to train the built-in victims, against the judge's. Needs an idle machine."""
+
+import json
+import runpy
+import time
+import warnings
+
+from harness import (
+    CITATION_GRAPHS,
+    VICTIMS,
+    graph_file,
+    judge_file,
+    judged_split,
+    print_machine,
+    print_table,
+)
+
+import graphward
+from graphward.api.options import with_split
+from graphward.models.training import built_in_model
+
+
+def seconds(function, *arguments):
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
+
+
+def train_and_predict(victim, graph):
+    fitted = built_in_model(victim).fit([graph], 0)
+    return fitted.predict(graph), fitted.early_stopped.predict(graph)
+
+
+def rows():
+    judge = runpy.run_path(judge_file())
+    train_and_predict(
+        "gcn", with_split(graphward.generate_graph(), None, 0, scored=True)
+    )  # PyTorch's late imports.
+    for name in CITATION_GRAPHS:
+        split = json.loads((judged_split(name, 0) / "split.json").read_text())
+        graph = with_split(graphward.load_graph(graph_file(name)), split, 0, scored=True)
+        for victim in VICTIMS:
+            theirs = seconds(
+                judge["train"], victim, *judge["read_graph"](graph_file(name)), split, 0
+            )
+            ours = seconds(train_and_predict, victim, graph)
+            yield [name, victim, f"{theirs:.2f}", f"{ours:.2f}", theirs / ours]
+
+
+if __name__ == "__main__":
+    warnings.filterwarnings("ignore", message="Sparse")
+    print_machine()
+    print_table(["Graph", "Victim", "Judge, s", "Built in, s", "Times faster"], rows())

@@ -54,10 +54,11 @@ class Training:
     def __post_init__(self) -> None:
         choose("optimizer", self.optimizer, OPTIMIZERS)
         choose("metric", self.metric, METRICS)
-        if not (self.epochs >= 1 and self.learning_rate > 0 and self.weight_decay >= 0):
+        rates_fit = 0 < self.learning_rate < np.inf and 0 <= self.weight_decay < np.inf
+        if not (self.epochs >= 1 and rates_fit):
             raise InputError(
                 "The epochs and the learning rate must be positive, and the weight decay must "
-                "not be negative."
+                "not be negative. All must be finite."
             )
 
     def scaling(self, graphs: Sequence[Graph]) -> Scaling | None:
@@ -109,7 +110,8 @@ class FittedNetwork:
         return Batch(inputs, torch.tensor(graph.labels[nodes], device=self.device))
 
     def predict(self, graph: Graph) -> Floats:
-        return self.probabilities(self.batch(graph, np.arange(graph.num_nodes)))
+        with seeded(0, self.device):  # Some users' modules draw numbers even in eval mode.
+            return self.probabilities(self.batch(graph, np.arange(graph.num_nodes)))
 
     @torch.no_grad()
     def probabilities(self, batch: Batch) -> Floats:
@@ -143,11 +145,13 @@ class NetworkModel:
 
     def fit(self, graphs: Sequence[Graph], seed: int) -> FittedNetwork:
         with seeded(seed, self.device), torch.enable_grad():
-            network = self.factory(graphs[0].num_features, len(graphs[0].classes))
-            scaling = self.training.scaling(graphs)
-            return self._train(FittedNetwork(network.to(self.device), scaling, self.device), graphs)
+            fresh = FittedNetwork(self._build(graphs), self.training.scaling(graphs), self.device)
+            return self._train(fresh, graphs, seed)
 
-    def _train(self, fitted: FittedNetwork, graphs: Sequence[Graph]) -> FittedNetwork:
+    def _build(self, graphs: Sequence[Graph]) -> Network:
+        return self.factory(graphs[0].num_features, len(graphs[0].classes)).to(self.device)
+
+    def _train(self, fitted: FittedNetwork, graphs: Sequence[Graph], seed: int) -> FittedNetwork:
         settings, network = self.training, fitted.network
         batches = [fitted.batch(graph, graph.train_nodes) for graph in graphs]
         checks = [fitted.batch(g, g.validation_nodes) for g in graphs if len(g.validation_nodes)]
@@ -167,8 +171,10 @@ class NetworkModel:
                     best_state = deepcopy(network.state_dict())
         if best_state is None:
             return replace(fitted, epoch=settings.epochs)
-        # A second network, since users' modules may cache tensors that cannot be copied.
-        twin = self.factory(graphs[0].num_features, len(graphs[0].classes)).to(self.device)
+        # A second network, since users' modules may cache tensors that cannot be copied. The same
+        # seed gives it the same random tensors, of which the state holds only the registered ones.
+        with seeded(seed, self.device):
+            twin = self._build(graphs)
         twin.load_state_dict(best_state)
         best = replace(fitted, network=twin, epoch=best_epoch)
         return replace(fitted, epoch=settings.epochs, early_stopped=best)

@@ -122,7 +122,8 @@ def _probabilities(output: Any, graph: Graph) -> Floats:
     nodes, classes = graph.num_nodes, len(graph.classes)
     if output.shape == (nodes,) and np.isin(output, np.arange(classes)).all():
         output = output[:, None] == np.arange(classes)
-    if output.shape != (nodes, classes) or not np.isfinite(output).all():
+    numeric = output.dtype.kind in "biuf"
+    if output.shape != (nodes, classes) or not (numeric and np.isfinite(output).all()):
         raise InputError(
             f"The model's predict must return {nodes:,} class numbers from 0 to {classes - 1}, or "
             f"{nodes:,} × {classes} finite scores. It returned {output.dtype} {output.shape}."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +25,7 @@ class UserNetwork(Network):
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
         self.module = module
-        self._takes_data = accepts(module.forward, 1) and not accepts(module.forward, 2)
+        self._takes_data = _takes_data(module.forward)
         self._prepared: tuple[Graph, Tensor, Tensor] | None = None
         self._last_edges: Tensor | None = None
 
@@ -61,10 +61,15 @@ class UserFactory:
             return UserNetwork(self.make(num_features, num_classes))
 
 
-def accepts(function: Callable[..., Any], count: int) -> bool:
-    """Whether it can be called with this many positional arguments."""
+def accepts(function: Callable[..., Any], count: int, keywords: Iterable[str] = ()) -> bool:
+    """Whether it can be called with this many positional arguments, and these by name."""
     try:
-        inspect.signature(function).bind(*range(count))
+        inspect.signature(function).bind(*range(count), **dict.fromkeys(keywords))
     except TypeError:
         return False
     return True
+
+
+def _takes_data(forward: Callable[..., Any]) -> bool:
+    first = next(iter(inspect.signature(forward).parameters), None)
+    return accepts(forward, 1) and (first in ("data", "batch", "graph") or not accepts(forward, 2))

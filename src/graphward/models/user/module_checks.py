@@ -5,10 +5,12 @@ from __future__ import annotations
 import hashlib
 import inspect
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 
 from graphward.errors import InputError
 from graphward.graph.graph import Features, Graph
@@ -35,6 +37,11 @@ def check_module(
     factory: UserFactory, graph: Graph, features: Features, device: torch.device
 ) -> Findings:
     found = Findings()
+    if _ignores_the_seed(factory, graph, device):
+        found.warnings.append(
+            "The model sets the random seed itself, so all runs are alike and their spread means "
+            "nothing. Remove its call of torch.manual_seed."
+        )
     with seeded(0, device), torch.enable_grad():
         network, twin = (factory(graph.num_features, len(graph.classes)) for _ in range(2))
         found.problems += _construction_problems(network.module, twin.module)
@@ -50,7 +57,32 @@ def check_module(
             _trial(network, x, edges, len(graph.classes), found)
         except InputError as error:
             found.problems.append(str(error))
+            found.problems += _calling_hints(list(inspect.signature(forward).parameters))
     return found
+
+
+def _calling_hints(parameters: list[str]) -> list[str]:
+    """Why a forward with these parameters may have failed."""
+    if "adj" in parameters:
+        return [
+            "Its `adj` gets a 2×E edge_index. If it needs a matrix, build that in forward, as with "
+            "torch_geometric.utils.to_dense_adj."
+        ]
+    if parameters in (["x"], ["input"]):
+        return [
+            "A forward with one parameter gets a PyTorch Geometric Data. The edges change from "
+            "run to run, so write forward(x, edge_index) or forward(data)."
+        ]
+    return []
+
+
+def _ignores_the_seed(factory: UserFactory, graph: Graph, device: torch.device) -> bool:
+    draws = set()
+    for seed in range(2):
+        with seeded(seed, device):
+            factory(graph.num_features, len(graph.classes))
+            draws.add(torch.rand(1).item())
+    return len(draws) == 1
 
 
 def _construction_problems(module: nn.Module, twin: nn.Module) -> list[str]:
@@ -68,7 +100,13 @@ def _construction_problems(module: nn.Module, twin: nn.Module) -> list[str]:
 
 
 def _trial(network: UserNetwork, x: Tensor, edges: Tensor, classes: int, found: Findings) -> None:
+    version = x._version  # PyTorch counts the writes to a tensor.
     output = network.train().output(x, edges)
+    if x._version != version:
+        found.warnings.append(
+            "The model changes x in place, so each epoch gets the features as the last left them. "
+            "Remove inplace=True, or work on x.clone()."
+        )
     if not isinstance(output, Tensor):
         found.problems.append(
             f"Its forward returns a {type(output).__name__}. Return the logits alone, as a tensor."
@@ -83,7 +121,8 @@ def _trial(network: UserNetwork, x: Tensor, edges: Tensor, classes: int, found: 
     if found.problems:
         return
     spread = f"{output.detach().double().std():.5g} {output.detach().double().abs().mean():.5g}"
-    shapes = [(weight.shape, weight.requires_grad) for weight in network.parameters()]
+    weights = filterfalse(is_lazy, network.parameters())  # An unused lazy layer has no shape.
+    shapes = [(weight.shape, weight.requires_grad) for weight in weights]
     found.behaviour = hashlib.sha256(f"{network.module} {shapes} {spread}".encode()).hexdigest()
     with torch.no_grad():
         first, again = (network.eval().output(x, edges) for _ in range(2))

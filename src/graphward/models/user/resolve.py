@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import inspect
 import uuid
-from collections.abc import Callable
-from copy import deepcopy
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +18,15 @@ from graphward.models.scaling import scaled_features
 from graphward.models.seeding import seeded
 from graphward.models.training import NetworkModel, Training, built_in_model
 from graphward.models.user.estimator import EstimatorModel, signature_problems
-from graphward.models.user.module import UserFactory, accepts
+from graphward.models.user.factory import as_factory, refusal
+from graphward.models.user.module import UserFactory
 from graphward.models.user.module_checks import check_module
-from graphward.models.user.source import load_object, local_sources_hash, users_code
+from graphward.models.user.source import is_users, load_object, sources_hash, users_code
+
+_BUILT_ESTIMATOR = (
+    "Every run starts from a copy of the given module. If that is already trained, and its fit "
+    "does not reset it, the drops are too small. Name its class or a factory instead."
+)
 
 
 def resolve_model(
@@ -52,22 +55,23 @@ def resolve_model(
         with seeded(0, device):
             given, source = load_object(str(given))
 
-    make = _factory(name, given)
+    make = as_factory(name, given)
     with seeded(0, device), users_code("Building the model failed"):
         sample = make(graph.num_features, len(graph.classes))
     if hasattr(sample, "fit") and (hasattr(sample, "predict") or not isinstance(sample, nn.Module)):
         if problems := signature_problems(sample):
-            raise _refusal(name, *problems)
+            raise refusal(name, *problems)
         # Nothing shows whether a live object has changed, so its results are never reused.
-        fingerprint = f"{source} {device.type}" if source else uuid.uuid4().hex
-        return EstimatorModel(name=name, make=make, fingerprint=fingerprint, device=device), []
+        fingerprint = f"{source or uuid.uuid4().hex} {_plain_settings(sample)} {device.type}"
+        estimator = EstimatorModel(name=name, make=make, fingerprint=fingerprint, device=device)
+        return estimator, [_BUILT_ESTIMATOR] if isinstance(given, nn.Module) else []
     if not isinstance(sample, nn.Module):
-        raise _refusal(name, f"It gives a {type(sample).__name__}, not a torch.nn.Module.")
+        raise refusal(name, f"It gives a {type(sample).__name__}, not a torch.nn.Module.")
 
     factory = UserFactory(make)
     found = check_module(factory, graph, scaled_features(graph, training.scaling([graph])), device)
     if found.problems:
-        raise _refusal(name, *found.problems)
+        raise refusal(name, *found.problems)
     source = f"{source or _source_of(sample)} {found.behaviour}"
     model = NetworkModel(
         name=name, factory=factory, source=source, training=training, device=device
@@ -75,41 +79,16 @@ def resolve_model(
     return model, found.warnings
 
 
-def _factory(name: str, given: Any) -> Callable[[int, int], Any]:
-    """A function of the numbers of features and classes that returns a fresh model."""
-    if hasattr(given, "fit") and not inspect.isclass(given):
-        return partial(_ignoring_sizes, partial(deepcopy, given))
-    if isinstance(given, nn.Module):
-        problem = (
-            "It is a built module, and an audit must train from scratch many times. Name its "
-            "class, or a function (num_features, num_classes) that builds it."
-        )
-    elif not callable(given):
-        problem = (
-            f"It is a {type(given).__name__}, not a factory or an object with fit and predict."
-        )
-    elif accepts(given, 0) and (hasattr(given, "fit") or not accepts(given, 2)):
-        return partial(_ignoring_sizes, given)
-    elif accepts(given, 2):
-        factory: Callable[[int, int], Any] = given
-        return factory
-    else:
-        problem = (
-            f"It takes {inspect.signature(given)}, but is called with (num_features, num_classes). "
-            "Name a function of those two that builds it."
-        )
-    raise _refusal(name, problem)
-
-
-def _refusal(name: str, *problems: str) -> InputError:
-    return InputError("\n  - ".join([f"Cannot audit {name}:", *problems]))
-
-
-def _ignoring_sizes(make: Callable[[], Any], num_features: int, num_classes: int) -> Any:
-    return make()
+def _plain_settings(estimator: Any) -> list[tuple[str, object]]:
+    """They may come from a file or the environment, which the source does not show."""
+    attributes = getattr(estimator, "__dict__", {})
+    return [item for item in attributes.items() if isinstance(item[1], int | float | str)]
 
 
 def _source_of(module: nn.Module) -> str:
-    """A hash of the code beside the module's class. A notebook's has no file, and is not reused."""
-    file = getattr(inspect.getmodule(type(module)), "__file__", None)
-    return local_sources_hash(Path(file).parent) if file else uuid.uuid4().hex
+    """A hash of the code of its layers. A notebook's has no file, and is not reused."""
+    homes = {inspect.getmodule(type(layer)) for layer in module.modules()}
+    files = [Path(getattr(home, "__file__", None) or "") for home in homes]
+    if not all(path.is_file() for path in files):
+        return uuid.uuid4().hex
+    return sources_hash(filter(is_users, files))

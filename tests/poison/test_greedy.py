@@ -62,8 +62,8 @@ def test_atkse_noise_is_distributed_as_feature_noise():
 
 def test_grad_raises_the_momentum_only_for_small_features():
     small = replace(PROBLEM, graph=replace(GRAPH, features=GRAPH.features * 0.08))
-    assert confident(PROBLEM, greedy.LinearGCN()).descent.momentum == 0.9
-    assert confident(small, greedy.LinearGCN()).descent.momentum > 0.9
+    usual, raised = (confident(p, greedy.LinearGCN()).descent.momentum for p in (PROBLEM, small))
+    assert usual <= 0.9 < raised
 
 
 def test_restricted_loss_holds_homophily_near_its_epsilon():

@@ -14,8 +14,8 @@ from graphward.poison.greedy.trace import Trace
 from graphward.poison.greedy.unrolled import Descent
 from graphward.poison.problem import Problem
 
-MOMENTA = (0.9, 0.93, 0.95, 0.97, 0.98, 0.99)
-CONFIDENT = 0.7
+MOMENTA = (0.5, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99)
+CONFIDENT = 0.85
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,6 +16,8 @@ from graphward.poison.greedy.trace import Trace
 from graphward.poison.greedy.unrolled import Descent, unrolled
 from graphward.poison.problem import Problem
 
+HIDDEN_FLOOR = 1e-5
+
 
 @dataclass(frozen=True, kw_only=True)
 class SMMP(GreedyAttack):
@@ -29,7 +31,8 @@ class SMMP(GreedyAttack):
         hops: K.
         batch_norm: Whether the BN blocks are there.
         raw_features: Whether the unpropagated block H is there.
-        floor: BN adds this many mean variances to each column's, taken on the clean graph.
+        floor: The first layer's BN adds this many mean variances, of the clean graph, to each
+            column's. Near 0 it is the usual BN, which inflates rare words and attacks worse.
         rate: The learning rate, for inputs of unit norm.
     """
 
@@ -37,30 +40,27 @@ class SMMP(GreedyAttack):
     hops: int = 2
     batch_norm: bool = True
     raw_features: bool = True
-    floor: float = 1.0
+    floor: float = 30.0
     steps: int = 50
-    rate: float = 10.0
+    rate: float = 4.0
     momentum: float = 0.9
-    init: float = 0.1
 
     def choice(self, problem: Problem) -> Choice:
         return Steepest(self.surrogate(problem), lost_probability)
 
     @torch.no_grad()
     def surrogate(self, problem: Problem) -> MultiLevel:
-        """With the variance floors and the learning rate fitted to the clean graph."""
+        """With the variance floors and the gains fitted to the clean graph."""
         require_room(problem, problem.graph.num_features * self.hops, "(features × hops)")
         recorded = 4 * self.hops * self.width * self.steps * (self.depth - 1)
         require_room(problem, recorded, "(4 × hops × width × steps × hidden layers)")
         rows, means, squares = clean_trace(problem).hop_statistics(self.hops)
         floors = (self.floor * (squares - means**2).mean(1, keepdim=True)).clamp(min=1e-12)
-        norm = (
-            float(_Layer(self, means, squares, floors).inputs(rows).square().sum(1).mean()) or 1.0
-        )
+        inputs = _Layer(self, means, squares, floors).inputs(rows)
+        squared_norms = float(inputs.square().sum(1).mean()) or 1, len(self.blocks) * self.width
+        gains = squared_norms[0] ** -0.5, squared_norms[1] ** -0.5
         descent = Descent(steps=self.steps, rate=self.rate, momentum=self.momentum)
-        return MultiLevel(
-            self, floors, descent, (norm**-0.5, (len(self.blocks) * self.width) ** -0.5)
-        )
+        return MultiLevel(self, floors, descent, gains)
 
     @property
     def blocks(self) -> list[tuple[int, bool]]:
@@ -101,8 +101,7 @@ class MultiLevel:
         settings = self.settings
         sizes = trace.features.shape[1], *[settings.width] * (settings.depth - 1)
         shapes = pairwise([*sizes, trace.targets.shape[1]])
-        drawn = (trace.draw(len(settings.blocks) * rows, columns) for rows, columns in shapes)
-        return [weights * settings.init for weights in drawn]
+        return [trace.draw(len(settings.blocks) * rows, columns) for rows, columns in shapes]
 
     def _forward(self, trace: Trace, first: _Layer, *weights: Tensor) -> Tensor:
         by_hop, shift = first.folded(weights[0] * self.gains[0])
@@ -115,9 +114,8 @@ class MultiLevel:
                 levels.append(trace.propagate(levels[-1]))
             means = torch.stack([level.mean(0) for level in levels])
             squares = torch.stack([level.square().mean(0) for level in levels])
-            by_hop, shift = _Layer(self.settings, means, squares, 1e-5).folded(
-                weight * self.gains[1]
-            )
+            layer = _Layer(self.settings, means, squares, HIDDEN_FLOOR)
+            by_hop, shift = layer.folded(weight * self.gains[1])
             hidden = torch.cat(levels, 1) @ torch.cat(by_hop)
         return hidden - shift
 

@@ -52,12 +52,7 @@ class State:
         return objective(*unlabelled)
 
     def allowed(self, keys: Ints) -> Bools:
-        flips = self.flips_of(keys)
-        first, second = flips.pairs.T
-        keeps_an_edge = flips.added | (np.minimum(self._degrees[first], self._degrees[second]) > 1)
-        within_limit = self.problem.slack_changes(flips) >= -self._slack
-        allowed: Bools = (first != second) & ~np.isin(keys, self.made) & keeps_an_edge
-        return allowed & within_limit
+        return self._lawful(self.flips_of(keys)) & ~np.isin(keys, self.made)
 
     def gains(self, scores: LowRankScores, keys: Ints) -> Floats:
         """The first-order effect of flipping each pair."""
@@ -76,8 +71,10 @@ class State:
             scores = scores + homophily_scores(problem, restriction / weight, self._homophily)
         edges = problem.graph.keys
         gains = -scores.score(problem.knowledge.edges).cpu().numpy()
-        order = np.argsort(-gains, kind="stable")
-        removals = order[self.allowed(edges)[order]][:count]
+        removable = np.flatnonzero(self._lawful(Flips(problem.graph.pairs, np.zeros(len(edges), bool))))
+        removable = np.setdiff1d(removable, edges.searchsorted(self.made[~self.flips.added]), True)
+        best_first = torch.from_numpy(gains[removable]).topk(min(count, len(removable))).indices
+        removals = removable[best_first.numpy()]
         only_within = self._slack < problem.homophily_floor
         pairs, values = scores.best(
             count,
@@ -97,6 +94,13 @@ class State:
         weight, restriction = self._restriction
         changes = self.problem.homophily_changes(self.flips_of(keys), self._homophily)
         return weight * gains + restriction * changes
+
+    def _lawful(self, flips: Flips) -> Bools:
+        first, second = flips.pairs.T
+        keeps_an_edge = flips.added | (np.minimum(self._degrees[first], self._degrees[second]) > 1)
+        within_limit = self.problem.slack_changes(flips) >= -self._slack
+        lawful: Bools = (first != second) & keeps_an_edge & within_limit
+        return lawful
 
     @cached_property
     def _restriction(self) -> tuple[float, float]:

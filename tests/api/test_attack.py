@@ -20,7 +20,7 @@ def test_the_files_hold_the_result(small_graph, tmp_path, capsys):
 def test_the_written_split_replays_the_attack(tmp_path):
     graph = graphward.generate_graph(100, num_features=30)
     first = graphward.attack_graph(graph, seed=3, out=tmp_path)
-    again = graphward.attack_graph(graph, seed=3, split=tmp_path / "split-used.json")
+    again = graphward.attack_graph(graph, seed=3, split=tmp_path / "flips-split.json")
     np.testing.assert_array_equal(again.flips.pairs, first.flips.pairs)
 
 

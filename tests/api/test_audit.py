@@ -201,3 +201,26 @@ def test_on_cora_the_attack_far_outdoes_its_controls(data_dir):
     assert drops["implicit-5"] > 12
     assert max(drops["dice-5"], drops["random-5"]) < 5
     assert result.findings.warnings == []
+
+
+def test_a_model_that_learns_nothing_fails_the_gate(quick_audit, small_graph):
+    blank = replace(small_graph, features=np.zeros((200, 2), dtype=np.float32))
+    result = quick_audit(blank, max_drop=np.float32(20), seed=np.int64(1))
+    assert result.drop < 20
+    assert result.findings.verdict.inconclusive
+    assert not result.passed
+
+
+def test_flips_of_an_earlier_audit_survive_being_imported(quick_audit, tmp_path):
+    quick_audit(out=tmp_path)
+    earlier = tmp_path / "flips" / "implicit-10.csv"
+    quick_audit(out=tmp_path, budgets="20%", flips=earlier)
+    assert earlier.exists()
+    assert not earlier.with_name("dice-10.csv").exists()
+
+
+def test_a_published_attack_is_scored_beside_the_others(quick_audit, small_graph, tmp_path):
+    result = quick_audit(methods="metattack", budgets="2%", out=tmp_path)
+    alone = graphward.attack_graph(small_graph, method="metattack", budget="2%")
+    np.testing.assert_array_equal(result.flips["metattack-2"].pairs, alone.flips.pairs)
+    assert "Upper and lower limits" in result.report.read_text("utf-8")

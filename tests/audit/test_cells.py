@@ -26,7 +26,7 @@ def test_a_pickled_cell_gives_the_same_result(small_graph, victim):
     for cell, field in (victim, "last"), (attack_cell(small_graph), "pairs"):
         copy = pickle.loads(pickle.dumps(cell))
         np.testing.assert_array_equal(copy.run(no_progress)[field], cell.run(no_progress)[field])
-    assert cell_key(pickle.loads(pickle.dumps(victim))) == cell_key(victim)
+        assert cell_key(copy) == cell_key(cell)
 
 
 def test_every_input_of_a_cell_is_in_its_key(small_graph, victim):

@@ -83,7 +83,7 @@ def test_the_gate_sets_the_exit_status(run, tables):
 
 def test_the_reports_command_replays_the_audit(run, tables):
     assert run("attack", tables, "--method", "dice", "--seed", 5, "--out", "a")[0] == 0
-    options = ["--flips", "a/flips.csv", "--split", "a/split-used.json", "--metric", "macro-f1"]
+    options = ["--flips", "a/flips.csv", "--split", "a/flips-split.json", "--metric", "macro-f1"]
     options += ["--model", "sage", "--optimizer", "adamw", "--ignore-column", "word3", "--seed", 2]
     assert run("audit", tables, *QUICK, *options, "--no-scale-features")[0] == 0
     assert run(*shlex.split(report()["method"]["command"])[1:], "--out", "again")[0] == 0

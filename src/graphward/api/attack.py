@@ -12,14 +12,13 @@ from graphward.api.options import (
     FilePath,
     Share,
     SplitSource,
-    check_seed,
+    checked_seed,
     parse_homophily_limit,
     parse_share,
     require_a_flip,
     with_split,
 )
 from graphward.api.provenance import (
-    SPLIT_FILE,
     GraphFacts,
     column_options,
     json_text,
@@ -39,6 +38,7 @@ from graphward.poison.methods import configured, describe, flips_allowed, run_at
 from graphward.poison.problem import Attack, Problem
 
 FORMAT_VERSION = 1
+SPLIT_FILE = "flips-split.json"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +94,7 @@ def attack_graph(
         depth: SMMP's layers.
         hops: SMMP's levels of propagation in each layer.
         width: The hidden width of a greedy attack's surrogate.
-        out: A folder for `flips.csv`, `result.json` and `split-used.json`.
+        out: A folder for `flips.csv`, `result.json` and `flips-split.json`.
         progress: Whether to show a progress bar.
 
     Raises:
@@ -104,7 +104,7 @@ def attack_graph(
     soft_limit = None if epsilon is None else parse_share(epsilon, "epsilon")
     attack = configured(method, epsilon=soft_limit, **settings)
     share, limit = parse_share(budget, "the budget"), parse_homophily_limit(max_homophily_drop)
-    check_seed(seed)
+    seed = checked_seed(seed)
     place = find_device(device)
     clean = with_split(load_graph(graph, columns=columns), split, seed, scored=False)
     require_a_flip(clean, share)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from hashlib import sha256
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from graphward.api.options import (
     FilePath,
     Share,
     SplitSource,
-    check_seed,
+    checked_seed,
     parse_homophily_limit,
     parse_share,
     require_a_flip,
@@ -43,6 +44,7 @@ from graphward.graph.generate import generate_graph
 from graphward.graph.graph import Graph
 from graphward.graph.load import load_graph
 from graphward.models.devices import find_device
+from graphward.models.protocol import Model
 from graphward.models.training import NetworkModel, Training, built_in_model
 from graphward.models.user.resolve import resolve_model
 from graphward.poison.methods import METHODS, configured
@@ -95,14 +97,15 @@ def audit_graph(
     Raises:
         InputError: If an input cannot be used.
     """
-    budgets = [budgets] if isinstance(budgets, str | int | float) else list(budgets)
+    budgets = [budgets] if isinstance(budgets, str | Real) else list(budgets)
     methods = [methods] if isinstance(methods, str) else list(methods)
     shares = sorted({parse_share(budget, "a budget") for budget in budgets})
     limit = parse_homophily_limit(max_homophily_drop)
     training = training or Training()
     training = replace(training, metric=metric or training.metric)
+    runs, max_drop = int(runs), None if max_drop is None else float(max_drop)
     _check_options(runs, max_drop, attacks or {})
-    check_seed(seed)
+    seed = checked_seed(seed)
     place = find_device(device)
     loaded = generate_graph(seed=seed) if graph is None else load_graph(graph, columns=columns)
     clean = with_split(loaded, split, seed, scored=True)
@@ -112,11 +115,17 @@ def audit_graph(
 
     victim, warnings = resolve_model("gcn" if model is None else model, clean, training, place)
     standard = Training(metric=training.metric)
-    others = [built_in_model(name, training=standard, device=place) for name in THOROUGH_VICTIMS]
+    if not isinstance(victim, NetworkModel) and training != standard:
+        warnings.append(f"{victim.name} trains itself, so the training options were not used.")
+    if flips and split is None and loaded.split is None:
+        warnings.append(
+            "The imported flips are scored on a random split. Poisoning is made for one set of "
+            "training nodes, so give the split that they were made for."
+        )
     names = [*(THOROUGH_ATTACKS if thorough else DEFAULT_ATTACKS), *methods]
     plan = Plan(
         graph=clean,
-        victims=[victim, *(other for other in others if thorough and other.name != victim.name)],
+        victims=[victim, *(_other_victims(victim, standard, place) if thorough else [])],
         mlp=built_in_model("mlp", training=standard, device=place),
         attacks={name: configured(name) for name in names} | dict(attacks or {}),
         budgets=shares,
@@ -161,13 +170,14 @@ def audit_graph(
             warnings=warnings,
         )
         result = AuditResult(
-            graph=_noting_scaling(clean, training),
+            graph=_noting_scaling(clean, victim),
             findings=findings,
             flips=outcome.flips,
             fallen_nodes=fallen,
             method=method,
         )
-        return write_audit(result, folder) if folder else result
+        inputs = [Path(given) for given in flips.values() if not isinstance(given, Flips)]
+        return write_audit(result, folder, inputs) if folder else result
 
 
 def _check_options(runs: int, max_drop: float | None, attacks: Mapping[str, Attack]) -> None:
@@ -195,8 +205,15 @@ def _import_flips(given: FilePath | Flips, graph: Graph) -> Flips:
     return given
 
 
-def _noting_scaling(graph: Graph, training: Training) -> Graph:
-    if not training.scaling([graph]):
+def _other_victims(victim: Model, training: Training, device: torch.device) -> Iterator[Model]:
+    for name in THOROUGH_VICTIMS:
+        other = built_in_model(name, training=training, device=device)
+        if other.fingerprint != victim.fingerprint:
+            yield replace(other, name=f"{other.name} (stock)") if other.name == victim.name else other
+
+
+def _noting_scaling(graph: Graph, victim: Model) -> Graph:
+    if not (isinstance(victim, NetworkModel) and victim.training.scaling([graph])):
         return graph
-    note = "The features differ widely in scale, so each column is rescaled for the networks."
+    note = f"The features are of extreme scale, so each column is rescaled for {victim.name}."
     return replace(graph, notes=(*graph.notes, note))

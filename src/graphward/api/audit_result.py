@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from graphward.api.options import FilePath
-from graphward.api.provenance import SPLIT_FILE, GraphFacts, json_text, versions
+from graphward.api.provenance import GraphFacts, json_text, versions
 from graphward.audit.poisoning.plan import Plan
 from graphward.audit.poisoning.results import FallenNode, Findings
 from graphward.files.csv_text import csv_text
@@ -22,6 +22,7 @@ from graphward.graph.splits import split_json
 from graphward.report.poisoning import FORMAT, FORMAT_VERSION, render_report
 from graphward.report.verdict import verdict_sentences
 
+SPLIT_FILE = "report-split.json"
 FALLEN_FILE = "fallen-nodes.csv"
 
 
@@ -86,12 +87,14 @@ def audit_folder(out: FilePath | None, plan: Plan) -> Iterator[OutputFolder | No
         yield folder
 
 
-def write_audit(result: AuditResult, folder: OutputFolder) -> AuditResult:
+def write_audit(result: AuditResult, folder: OutputFolder, inputs: Iterable[Path]) -> AuditResult:
+    """Flips of earlier audits are cleared away, unless they are among this one's `inputs`."""
     content = json_text(result.as_json())
     page = render_report(json.loads(content))
     for key, flips in result.flips.items():
         folder.write(_flips_file(key), flips_csv(flips, result.graph))
-    folder.discard_stale("flips/", keep=map(_flips_file, result.flips))
+    read = (_flips_file(path.stem) for path in inputs)
+    folder.discard_stale("flips/", keep=[*map(_flips_file, result.flips), *read])
     rows = (vars(node).values() for node in result.fallen_nodes)
     folder.write(FALLEN_FILE, csv_text([field.name for field in fields(FallenNode)], rows))
     folder.write(SPLIT_FILE, split_json(result.graph))

@@ -49,9 +49,10 @@ def require_a_flip(graph: Graph, budget: float) -> None:
         )
 
 
-def check_seed(seed: int) -> None:
-    if not isinstance(seed, int) or not 0 <= seed <= LARGEST_SEED:
+def checked_seed(seed: int) -> int:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed <= LARGEST_SEED:
         raise InputError(f"The seed must be a whole number from 0 to {LARGEST_SEED}; got {seed}.")
+    return int(seed)
 
 
 def with_split(graph: Graph, given: SplitSource | None, seed: int, *, scored: bool) -> Graph:

@@ -14,7 +14,6 @@ from typing import Any
 from graphward.graph.columns import Columns
 from graphward.graph.graph import Graph
 
-SPLIT_FILE = "split-used.json"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,8 @@ from graphward.audit.cell import Record
 from graphward.errors import InputError
 from graphward.files.output import write_atomically
 
+_NAMES = "_names"
+
 
 class Store:
     """A cache: a cell that is missing or damaged is simply run again."""
@@ -23,13 +25,15 @@ class Store:
     def load(self, key: str) -> Record | None:
         try:
             with self._path(key).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                return dict(arrays)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+                record = dict(arrays)
+            # The archive has a checksum for each array, but none for the list of them.
+            return record if record.pop(_NAMES).tolist() == sorted(record) else None
+        except (OSError, KeyError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile):
             return None
 
     def save(self, key: str, record: Record) -> None:
         content = io.BytesIO()
-        arrays: dict[str, Any] = dict(record)
+        arrays: dict[str, Any] = {**record, _NAMES: np.array(sorted(record), dtype=str)}
         np.savez(content, **arrays)
         try:
             write_atomically(self._path(key), content.getvalue())

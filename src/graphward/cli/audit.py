@@ -98,6 +98,8 @@ def audit(
     if max_drop is not None:
         outcome = "passed" if result.passed else "failed"
         echo(f"Gate {outcome}: the drop is {result.drop:.2f} points, the limit {max_drop:g}.")
+        if result.findings.verdict.inconclusive:
+            echo("The model has learnt too little for that to show robustness.")
     echo(result.report)
     if not result.passed:
         raise Exit(GATE_FAILED)

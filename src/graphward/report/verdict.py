@@ -1,5 +1,6 @@
 """The sentences that open a poisoning report: the damage, its cause, and the best remedy."""
 
+from graphward.graph.notes import count
 from graphward.report.wording import METRICS, Json, find, percent
 
 NOTICEABLE = 1.0  # Points.
@@ -18,7 +19,7 @@ def verdict_sentences(report: Json) -> list[str]:
         ]
     early = " even with early stopping" if verdict["rule"] == "best_validation" else ""
     return [
-        f"Changing {run['summary']['count']:,} edges ({percent(run['budget'])} of the graph) "
+        f"Changing {count(run['summary']['count'], 'edge')} ({percent(run['budget'])} of the graph) "
         f"before training lowers {score} from {before:.1f} to {after:.1f}{early}, "
         f"a drop of {damage['drop']:.1f} points.",
         _cause(run["summary"]),
@@ -27,7 +28,7 @@ def verdict_sentences(report: Json) -> list[str]:
 
 
 def _cause(summary: Json) -> str:
-    count = summary["count"]
+    flips = summary["count"]
     kinds = {
         "join nodes of different classes": summary["kinds"]["add"]["between"],
         "join nodes of one class": summary["kinds"]["add"]["within"],
@@ -36,8 +37,8 @@ def _cause(summary: Json) -> str:
     }
     kind = max(kinds, key=kinds.__getitem__)
     return (
-        f"Of those changes, {summary['at_training_nodes'] / count:.0%} touch a training node and "
-        f"{kinds[kind] / count:.0%} {kind}."
+        f"Of those changes, {summary['at_training_nodes'] / flips:.0%} touch a training node and "
+        f"{kinds[kind] / flips:.0%} {kind}."
     )
 
 

@@ -54,6 +54,11 @@ def draw_findings(
     )
     fallen = fallen_nodes(graph, outcome.flips[damage.attack], clean, attacked)
     mlp, majority = _scores(graph, metric, outcome.mlp), _majority_score(graph, metric)
+    learnt = max(worst.clean.mean for worst in victims[number].worst.values())
+    inconclusive = learnt <= majority + 1
+    # A model that has learnt nothing passes only a gate that lets it lose everything.
+    at_stake = learnt if inconclusive else damage.drop
+    doubts = _doubts(graph, victims[number], outcome.attacks, mlp, inconclusive)
     findings = Findings(
         metric=metric,
         verdict=Verdict(
@@ -61,7 +66,8 @@ def draw_findings(
             rule=rule,
             damage=damage,
             max_drop=max_drop,
-            passed=max_drop is None or damage.drop <= max_drop,
+            inconclusive=inconclusive,
+            passed=max_drop is None or at_stake <= max_drop,
         ),
         victims=victims,
         mlp=mlp,
@@ -73,7 +79,7 @@ def draw_findings(
             untouched=sum(not node.flips for node in fallen),
             nodes=fallen[:LISTED_NODES],
         ),
-        warnings=[*warnings, *_doubts(graph, victims[number], outcome.attacks, mlp, majority)],
+        warnings=[*warnings, *doubts],
     )
     return findings, fallen
 
@@ -106,17 +112,16 @@ def _victim_result(name: str, scores: dict[str, Scores], counted: list[str]) -> 
 
 
 def _doubts(
-    graph: Graph, victim: VictimResult, attacks: list[AttackRun], mlp: Scores, majority: float
+    graph: Graph, victim: VictimResult, attacks: list[AttackRun], mlp: Scores, inconclusive: bool
 ) -> Iterator[str]:
     """Signs that the figures should not be taken at face value."""
-    clean = victim.clean.last.mean
-    if clean <= majority + 1:
+    if inconclusive:
         yield (
             f"Even on the clean graph, {victim.name} is within a point of always answering the "
             "commonest class, or worse, so a small drop shows no robustness. Check its training, "
             "or use a metric such as macro-f1."
         )
-    elif clean < mlp.last.mean:
+    elif victim.clean.last.mean < mlp.last.mean:
         yield f"Even on the clean graph, {victim.name} scores below the MLP, which uses no edges."
     for run in attacks:
         if run.key == victim.worst["last"].attack and run.role == "control":

@@ -82,24 +82,31 @@ class Outcome:
 
 
 def run_plan(plan: Plan, runner: Runner) -> Outcome:
+    # The clean runs come first, so that a model that cannot train fails before the long work.
+    unflipped = {CLEAN: Flips.of(plan.graph, np.arange(0))}
+    *clean, mlp = _train(plan, runner, "Training", [*plan.victims, plan.mlp], unflipped)
     attacks, flips = _run_attacks(plan, runner)
-    graphs = {CLEAN: Flips.of(plan.graph, np.arange(0)), **flips}
-    models = [*plan.victims, plan.mlp]
+    attacked = _train(plan, runner, "Retraining", plan.victims, flips)
+    predictions = [before | after for before, after in zip(clean, attacked, strict=True)]
+    return Outcome(attacks=attacks, flips=flips, predictions=predictions, mlp=mlp[CLEAN])
+
+
+def _train(
+    plan: Plan, runner: Runner, title: str, models: Sequence[Model], graphs: Mapping[str, Flips]
+) -> list[dict[str, list[Record]]]:
     records = runner.run(
-        "Retraining",
+        title,
         {
-            (number, key, seed): VictimCell(model, plan.graph, graphs[key], seed)
+            (number, key, seed): VictimCell(model, plan.graph, flips, seed)
             for number, model in enumerate(models)
-            for key in (graphs if number < len(plan.victims) else [CLEAN])
+            for key, flips in graphs.items()
             for seed in plan.seeds
         },
     )
-    predictions: list[dict[str, list[Record]]] = [{} for _ in models]
-    for (number, key, _), record in records.items():
-        predictions[number].setdefault(key, []).append(record)
-    return Outcome(
-        attacks=attacks, flips=flips, predictions=predictions[:-1], mlp=predictions[-1][CLEAN]
-    )
+    return [
+        {key: [records[number, key, seed] for seed in plan.seeds] for key in graphs}
+        for number in range(len(models))
+    ]
 
 
 def _run_attacks(plan: Plan, runner: Runner) -> tuple[list[AttackRun], dict[str, Flips]]:

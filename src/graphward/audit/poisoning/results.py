@@ -72,13 +72,15 @@ class Verdict:
     """The worst case over attacks, budgets and stopping rules.
 
     Attributes:
-        passed: Whether the drop is within `max_drop`; True without one.
+        inconclusive: Whether the clean model is no better than the commonest class.
+        passed: Whether the drop is within `max_drop`, and shows something; True without a gate.
     """
 
     victim: str
     rule: str
     damage: Damage
     max_drop: float | None
+    inconclusive: bool
     passed: bool
 
 

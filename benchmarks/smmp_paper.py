@@ -3,6 +3,7 @@
 With graph names as arguments it only fills the store for those, so cores can share the work.
 """
 
+import itertools
 import sys
 from dataclasses import dataclass
 from functools import cache
@@ -30,6 +31,8 @@ ABLATIONS = {
     "without batch normalisation": {"batch_norm": False},
     "without raw features": {"raw_features": False},
     "without both": {"batch_norm": False, "raw_features": False},
+    "with the usual batch normalisation": {"floor": 0.001},
+    "at depth 2": {"depth": 2},
 }
 
 
@@ -46,7 +49,7 @@ def load(name, split):
     return with_split(graphward.load_graph(graph_file(name)), None, split, scored=True)
 
 
-def measure(name, method, split=SPLIT, runs=RUNS, **settings):
+def measure(name, method, split=SPLIT, **settings):
     graph, pairs = load(name, split), []
     if method != "clean":
         problem = graphward.Problem(graph=graph, budget=flips_allowed(graph, 0.05))
@@ -56,11 +59,11 @@ def measure(name, method, split=SPLIT, runs=RUNS, **settings):
     cells = {
         (victim, seed): VictimCell(built_in_model(victim), graph, flips, seed)
         for victim in VICTIMS
-        for seed in range(runs)
+        for seed in range(RUNS)
     }
     labels = graph.labels[graph.test_nodes]
     scores = [accuracy(labels, record["last"]) for record in RUNNER.run("Training", cells).values()]
-    return Measured(np.reshape(scores, (-1, runs)), summarise_flips(graph, flips, graph.labels))
+    return Measured(np.reshape(scores, (-1, RUNS)), summarise_flips(graph, flips, graph.labels))
 
 
 def table_1(names):
@@ -100,12 +103,18 @@ def table_2(names):
 
 
 def ablations(names):
-    names = [name for name in names if name != "cora_ml"]
-    rows = [
-        [label, *(s for name in names for s in measure(name, "smmp", **settings).scores.mean(1))]
-        for label, settings in ABLATIONS.items()
-    ]
-    print_table(["", *(f"{name}, {victim}" for name in names for victim in VICTIMS)], rows)
+    if "cora" in names:
+        rows = [[k, *measure("cora", "smmp", **v).scores.mean(1)] for k, v in ABLATIONS.items()]
+        print_table(["cora", *VICTIMS], rows)
+
+
+def gain_over_grad(names):
+    """One list of flips is a noisy sample, so this takes a second split."""
+    rows = []
+    for name, split in itertools.product(names, (SPLIT, SPLIT + 1)):
+        grad, smmp = (measure(name, method, split).scores.mean(1) for method in ("grad", "smmp"))
+        rows.append([name, split, *(grad - smmp)])
+    print_table(["SMMP's gain over GraD", "Split", *VICTIMS], rows)
 
 
 def figure_2(names):
@@ -123,5 +132,5 @@ def figure_2(names):
 
 
 if __name__ == "__main__":
-    for part in (table_1, table_2, ablations, figure_2):
+    for part in (table_1, table_2, figure_2, gain_over_grad, ablations):
         part(sys.argv[1:] or CITATION_GRAPHS)

@@ -7,10 +7,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from hashlib import sha256
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from graphward.api.audit_result import AuditResult, audit_folder, write_audit
@@ -97,9 +97,9 @@ def audit_graph(
     Raises:
         InputError: If an input cannot be used.
     """
-    budgets = [budgets] if isinstance(budgets, str | Real) else list(budgets)
+    asked = np.ravel(np.array(budgets, dtype=object)).tolist()
     methods = [methods] if isinstance(methods, str) else list(methods)
-    shares = sorted({parse_share(budget, "a budget") for budget in budgets})
+    shares = sorted({parse_share(budget, "a budget") for budget in asked})
     limit = parse_homophily_limit(max_homophily_drop)
     training = training or Training()
     training = replace(training, metric=metric or training.metric)
@@ -136,7 +136,7 @@ def audit_graph(
     )
     options = {
         "model": model,
-        "budget": budgets,
+        "budget": asked,
         "split": split,
         "flips": list(flips.values()),
         "method": methods,
@@ -209,7 +209,9 @@ def _other_victims(victim: Model, training: Training, device: torch.device) -> I
     for name in THOROUGH_VICTIMS:
         other = built_in_model(name, training=training, device=device)
         if other.fingerprint != victim.fingerprint:
-            yield replace(other, name=f"{other.name} (stock)") if other.name == victim.name else other
+            yield (
+                replace(other, name=f"{other.name} (stock)") if other.name == victim.name else other
+            )
 
 
 def _noting_scaling(graph: Graph, victim: Model) -> Graph:

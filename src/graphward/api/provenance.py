@@ -15,7 +15,6 @@ from graphward.graph.columns import Columns
 from graphward.graph.graph import Graph
 
 
-
 @dataclass(frozen=True, kw_only=True)
 class GraphFacts:
     """`sha256` covers the edges, features, labels, ids and split."""

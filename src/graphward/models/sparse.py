@@ -11,7 +11,6 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 
 from graphward.graph.graph import Features
 
@@ -46,14 +45,9 @@ class Pattern:
     def multiply(self, values: Tensor, dense: Tensor) -> Tensor:
         # A weighted bag sum is a CSR product. Its kernels are specialised by width, and beat
         # torch.sparse and SciPy on the narrow operands that GNNs have.
-        return embedding_bag(
-            self.columns,
-            dense,
-            self.starts,
-            mode="sum",
-            per_sample_weights=values,
-            include_last_offset=True,
-        )
+        return torch.embedding_bag(
+            dense, self.columns, self.starts, per_sample_weights=values, include_last_offset=True
+        )[0]
 
     def sample(self, left: Tensor, right: Tensor) -> Tensor:
         """The entries of left @ right.T that lie in the pattern."""

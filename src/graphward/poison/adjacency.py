@@ -39,6 +39,12 @@ class Adjacency:
     def with_weights(self, weights: Tensor) -> Adjacency:
         return replace(self, weights=weights)
 
+    def pair_values(self, scores: LowRankScores) -> Tensor:
+        """The score of each of its own pairs, from entries that the degree term has needed too."""
+        halves = total(term.entries(self.pattern) for term in scores.terms)
+        halves = halves + scores.offsets.take(self.pattern.rows)
+        return halves.new_zeros(len(self.weights) + 1).index_add_(0, self.slots, halves)[:-1]
+
     def entries(self, self_loop: float) -> Tensor:
         loop = self.weights.new_full((1,), self_loop)
         return torch.cat([self.weights, loop]).index_select(0, self.slots)

@@ -16,6 +16,7 @@ from graphward.poison.adjacency import Adjacency, Normalisation, Propagation
 from graphward.poison.features import SurrogateFeatures
 from graphward.poison.softmax import softmax
 from graphward.poison.surrogate import Learner, Surrogate
+from graphward.poison.training_rows import TrainingRows
 
 GUESSER = Surrogate(penalty=1e-3)
 GUESSER_ITERATIONS = 40
@@ -34,9 +35,9 @@ class Knowledge:
         labels = torch.tensor(view.labels[view.train_nodes], device=device)
         self.targets = one_hot(labels, len(view.classes)).to(dtype)
         self.unlabelled = torch.tensor(np.flatnonzero(view.labels == UNKNOWN), device=device)
-        self.edges = torch.tensor(view.pairs, device=device)
-        weights = self.targets.new_ones(len(self.edges))
-        self.adjacency = Adjacency.of(self.edges, weights, view.num_nodes)
+        edges = torch.tensor(view.pairs, device=device)
+        weights = self.targets.new_ones(len(edges))
+        self.adjacency = Adjacency.of(edges, weights, view.num_nodes)
 
     @cached_property
     def victim_features(self) -> Matrix:
@@ -47,6 +48,10 @@ class Knowledge:
     def dense_features(self) -> Tensor:
         given = self._given
         return self.targets.new_tensor(given if isinstance(given, np.ndarray) else given.toarray())
+
+    @cached_property
+    def training_rows(self) -> TrainingRows:
+        return TrainingRows(self.victim_features, self.train, self.targets.dtype)
 
     def learner(self, surrogate: Surrogate) -> Learner:
         return Learner(surrogate, self.features, self.train, self.targets)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 
 import torch
 from torch import Tensor
@@ -25,9 +25,15 @@ class Outer:
     right: Tensor
     row_scale: Tensor
     column_scale: Tensor
+    _known: dict[tuple[Pattern, bool], Tensor] = field(default_factory=dict, init=False)
 
     def entries(self, pattern: Pattern, *, transposed: bool = False) -> Tensor:
-        """The entries that lie in `pattern`, of this matrix or of its transpose."""
+        """The entries that lie in `pattern`, of this matrix or of its transpose. They are kept."""
+        if (pattern, transposed) not in self._known:
+            self._known[pattern, transposed] = self._entries(pattern, transposed)
+        return self._known[pattern, transposed]
+
+    def _entries(self, pattern: Pattern, transposed: bool) -> Tensor:
         left, right = self.left, self.right
         rows, columns = pattern.rows, pattern.columns
         rows, columns = (columns, rows) if transposed else (rows, columns)
@@ -69,7 +75,10 @@ class Outer:
     def row_bounds(self) -> Tensor:
         """N×1 upper bounds on the rows, from the range of each column of the right factor."""
         right = self.right * self.column_scale
-        high, low = right.amax(0)[:, None], right.amin(0)[:, None]
+        high = right.amax(0)[:, None]
+        if not isinstance(self.left, Tensor) and (self.left.values >= 0).all():
+            return self.left @ high * self.row_scale
+        low = right.amin(0)[:, None]
         return (self.left @ (high + low) + self.left.abs() @ (high - low)) * self.row_scale / 2
 
     @cached_property
@@ -101,9 +110,4 @@ def outer_sum(
 
 
 def total(parts: Iterable[Tensor]) -> Tensor:
-    """A sum made in the first part."""
-    remaining = iter(parts)
-    result = next(remaining)
-    for part in remaining:
-        result += part
-    return result
+    return reduce(torch.add, parts)

@@ -12,7 +12,8 @@ from graphward.poison.outer import WIDEST_TERM, Outer, total
 
 PARTNERS_PER_DRAW = 1024
 DRAWS_PER_BLOCK = 256  # Keeps a block of scores in the processor's cache.
-FIRST_BLOCK, LARGEST_BLOCK = 16, 128
+FIRST_BLOCK, LARGEST_BLOCK = 32, 128
+FEW_PAIRS = 4096
 
 
 class PairScores(Protocol):
@@ -65,11 +66,14 @@ class LowRankScores:
         nodes = torch.searchsorted(mass, draws * mass[-1]).clamp_(max=len(mass) - 1)
         shuffled = torch.randperm(len(mass), generator=generator, device=mass.device)
         groups = shuffled.tensor_split(max(1, round(len(mass) / PARTNERS_PER_DRAW)))
-        partners = []
-        for number, block in enumerate(nodes.split(min(DRAWS_PER_BLOCK, -(-count // len(groups))))):
-            group = groups[number % len(groups)]
-            scores = _side_by_side(left, right, block) @ _side_by_side(right, left, group).T
-            partners.append(group[scores.max(1).indices])
+        blocks = nodes.split(min(DRAWS_PER_BLOCK, -(-count // len(groups))))
+        partners = list(blocks)
+        for number, group in enumerate(groups[: len(blocks)]):
+            columns = _side_by_side(right, left, group).T
+            for place in range(number, len(blocks), len(groups)):
+                partners[place] = group[
+                    (_side_by_side(left, right, blocks[place]) @ columns).max(1).indices
+                ]
         return torch.stack([nodes, torch.cat(partners)], 1)
 
     def best(
@@ -77,8 +81,8 @@ class LowRankScores:
     ) -> tuple[Tensor, Tensor]:
         """Exactly the `count` best of all pairs, and their scores, best first.
 
-        Nodes are visited by falling bound on their row of M. A pair of unvisited nodes scores at
-        most twice the next bound, so the search ends once that is beaten.
+        Nodes are visited by falling bound on their row of M. A pair scores at most the sum of
+        its nodes' bounds, so soon few pairs are left that could win, and those are scored singly.
 
         Args:
             excluded: A symmetric pattern of pairs to pass over.
@@ -88,29 +92,67 @@ class LowRankScores:
         bounds, order = (self._row_bounds() + self.offsets)[:, 0].sort(descending=True)
         values, pairs = bounds[:0], order.new_zeros(0, 2)
         start, size = 0, FIRST_BLOCK
-        while start < len(order) and 2 * float(bounds[start]) > above:
-            nodes = order[start : start + size]
-            scores = self.offsets + self.offsets[nodes].T
-            for term in self.terms:
-                scores.add_(term.rows(nodes)).add_(term.columns(nodes))
-            # Each pair is scored once, from the node that is visited first.
-            scores.index_fill_(0, order[:start], -torch.inf)
-            scores[nodes] += scores.new_full((len(nodes), len(nodes)), -torch.inf).triu_()
-            owners, slots = excluded.entries_of(nodes)
-            scores[excluded.columns[slots], owners] = -torch.inf
-            if groups is not None:
-                scores.masked_fill_(groups[:, None] != groups[nodes], -torch.inf)
-            # The best pairs lie in the rows with the best maxima, which are far quicker to find.
-            rows = scores.amax(1).topk(min(count, len(scores))).indices
-            found, places = scores[rows].flatten().topk(min(count, len(rows) * len(nodes)))
-            new = torch.stack([nodes[places % len(nodes)], rows[places // len(nodes)]], 1)
+        while start < len(order):
+            # How many of the nodes after each one could still make a good enough pair with it.
+            places = torch.arange(start + 1, len(order) + 1, device=order.device)
+            partners = (
+                torch.searchsorted(-bounds, bounds[start:] - above).sub_(places).clamp_(min=0)
+            )
+            if int(partners.sum()) <= FEW_PAIRS:
+                new, found = self._listed(order[start:], partners, excluded, groups)
+                start = len(order)
+            else:
+                new, found = self._block(order, start, size, count, excluded, groups)
+                start, size = start + size, min(2 * size, LARGEST_BLOCK)
             values, pairs = torch.cat([values, found]), torch.cat([pairs, new])
             values, kept = values.topk(min(count, int((values > above).sum())))
             pairs = pairs[kept]
             if len(values) == count:
                 above = float(values[-1].nextafter(values.new_tensor(-torch.inf)))
-            start, size = start + size, min(2 * size, LARGEST_BLOCK)
         return pairs, values
+
+    def _block(
+        self,
+        order: Tensor,
+        start: int,
+        size: int,
+        count: int,
+        excluded: Pattern,
+        groups: Tensor | None,
+    ) -> tuple[Tensor, Tensor]:
+        """The best pairs of the next `size` nodes in `order` with any that come after them."""
+        nodes = order[start : start + size]
+        scores = self.offsets + self.offsets[nodes].T
+        for term in self.terms:
+            scores.add_(term.rows(nodes)).add_(term.columns(nodes))
+        scores.index_fill_(0, order[:start], -torch.inf)
+        scores[nodes] += scores.new_full((len(nodes), len(nodes)), -torch.inf).triu_()
+        owners, slots = excluded.entries_of(nodes)
+        scores[excluded.columns[slots], owners] = -torch.inf
+        if groups is not None:
+            scores.masked_fill_(groups[:, None] != groups[nodes], -torch.inf)
+        # The best pairs lie in the rows with the best maxima, which are far quicker to find.
+        rows = scores.amax(1).topk(min(count, len(scores))).indices
+        found, places = scores[rows].flatten().topk(min(count, len(rows) * len(nodes)))
+        return torch.stack([nodes[places % len(nodes)], rows[places // len(nodes)]], 1), found
+
+    def _listed(
+        self, nodes: Tensor, partners: Tensor, excluded: Pattern, groups: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """The allowed pairs of each node with so many `partners` that follow it in `nodes`."""
+        first = torch.repeat_interleave(partners)
+        ranks = (
+            torch.arange(len(first), device=first.device) - (partners.cumsum(0) - partners)[first]
+        )
+        pairs = nodes[torch.stack([first, first + 1 + ranks], 1)]
+        pairs = pairs[pairs[:, 0].argsort(stable=True)]
+        active = nodes[partners > 0]
+        owners, slots = excluded.entries_of(active)
+        taken = active[owners] * self._num_nodes + excluded.columns[slots]
+        allowed = torch.isin(pairs[:, 0] * self._num_nodes + pairs[:, 1], taken, invert=True)
+        if groups is not None:
+            allowed &= groups[pairs[:, 0]] == groups[pairs[:, 1]]
+        return pairs[allowed], self.score(pairs[allowed])
 
     def _row_bounds(self) -> Tensor:
         rank = sum(term.right.shape[1] for term in self.terms if isinstance(term.left, Tensor))

@@ -40,7 +40,7 @@ class Relaxation:
         push_from: The share of the steps after which that force starts to grow.
     """
 
-    steps: int = 200
+    steps: int = 160
     step_size: float = 0.24
     refill_every: int = 4
     pool: float = 2.4

@@ -19,8 +19,8 @@ def verdict_sentences(report: Json) -> list[str]:
         ]
     early = " even with early stopping" if verdict["rule"] == "best_validation" else ""
     return [
-        f"Changing {count(run['summary']['count'], 'edge')} ({percent(run['budget'])} of the graph) "
-        f"before training lowers {score} from {before:.1f} to {after:.1f}{early}, "
+        f"Changing {count(run['summary']['count'], 'edge')} ({percent(run['budget'])} "
+        f"of the graph) before training lowers {score} from {before:.1f} to {after:.1f}{early}, "
         f"a drop of {damage['drop']:.1f} points.",
         _cause(run["summary"]),
         _remedy(report),

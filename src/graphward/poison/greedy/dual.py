@@ -23,20 +23,25 @@ def compile_steps(dtype: torch.dtype) -> None:
     with torch.enable_grad():
         unit = torch.eye(2, dtype=dtype)
         train_linear(
-            unit.clone().requires_grad_(), unit, unit, unit, Descent(steps=2)
+            unit.clone().requires_grad_(), unit, unit, unit, unit, Descent(steps=2)
         ).sum().backward()
 
 
 def train_linear(
-    rows: Tensor, targets: Tensor, first: Tensor, second: Tensor | None, descent: Descent
+    rows: Tensor,
+    kernel: Tensor,
+    targets: Tensor,
+    first: Tensor,
+    second: Tensor | None,
+    descent: Descent,
 ) -> Tensor:
     """The product of the weights after training logits = `rows` `first` `second`.
 
-    Differentiable in `rows`. Without `second`, the model has one weight matrix.
+    Differentiable in `rows` and their `kernel`. Without `second`, the model has one weight matrix.
     """
     head = torch.eye(first.shape[1]).to(first) if second is None else second
     weights: Tensor = _DualTraining.apply(  # type: ignore[no-untyped-call]
-        rows, targets, first, head, second is not None, descent
+        rows, kernel, targets, first, head, second is not None, descent
     )
     return weights
 
@@ -48,6 +53,7 @@ class _DualTraining(torch.autograd.Function):
     def forward(
         ctx: Any,
         rows: Tensor,
+        kernel: Tensor,
         targets: Tensor,
         first: Tensor,
         head: Tensor,
@@ -57,13 +63,13 @@ class _DualTraining(torch.autograd.Function):
         from graphward.poison.greedy.dual_steps import descend  # Other attacks need no Numba.
 
         count, steps = len(rows), descent.steps
-        kernel, labels = pad(rows @ rows.T, (0, -count % LANES) * 2).cpu(), _padded(targets.T)
+        kernel, labels = pad(kernel, (0, -count % LANES) * 2).cpu(), _padded(targets.T)
         rate = descent.rate / count
         rates = kernel.new_tensor([rate, rate * trains_head, descent.momentum])
         hidden = kernel.new_empty(steps + 1, len(head), len(kernel))
         heads = kernel.new_empty(steps + 1, *head.shape)
         probabilities, pushes = kernel.new_empty(2, steps, *labels.shape)
-        hidden[0], heads[0] = _padded(first.T @ rows.T), head
+        hidden[0], heads[0] = _padded((rows @ first).T), head
         path = rates, hidden, heads, probabilities, pushes
         descend(*(part.numpy() for part in (kernel, labels, *path)))
 
@@ -73,7 +79,7 @@ class _DualTraining(torch.autograd.Function):
         alpha = (heads[:-1] * reach).transpose(0, 1).flatten(1) @ errors.flatten(0, 1)
         alpha, head = alpha[:, :count].to(rows), heads[-1].to(rows)
         ctx.saved = rows, first, head, alpha, reach, kernel, errors, path
-        weights: Tensor = first @ head + rows.T @ (alpha.T @ head)
+        weights: Tensor = first @ head + (head.T @ alpha @ rows).T
         return weights
 
     @staticmethod
@@ -81,19 +87,18 @@ class _DualTraining(torch.autograd.Function):
         from graphward.poison.greedy.dual_steps import ascend
 
         rows, first, head, alpha, reach, kernel, errors, path = ctx.saved
-        count, heads, at_rows = len(rows), path[2], rows @ grad
-        d_alpha = _padded(head @ at_rows.T)
+        count, heads, at_rows = len(rows), path[2], grad.T @ rows.T
+        d_alpha = _padded(head @ at_rows)
         d_errors = ((heads[:-1] * reach).mT @ d_alpha).contiguous()
-        d_last_head = (first.T @ grad + alpha @ at_rows).cpu()
+        d_last_head = (first.T @ grad + alpha @ at_rows.T).cpu()
         d_heads = torch.cat([(errors @ d_alpha.T).mT * reach, d_last_head[None]]).contiguous()
         d_pushes = torch.zeros_like(errors)
         arrays = kernel, errors, *path, d_errors, d_heads, d_pushes
         d_hidden = torch.from_numpy(ascend(*(part.numpy() for part in arrays)))
 
         d_kernel = (errors.flatten(0, 1).T @ d_pushes.flatten(0, 1))[:count, :count].to(rows)
-        d_rows = rows.T @ (d_kernel + d_kernel.T)
-        d_rows.addmm_(first, d_hidden[:, :count].to(rows)).addmm_(grad, head.T @ alpha)
-        return d_rows.T, None, None, None, None, None
+        by_node = torch.cat([d_hidden[:, :count].to(rows), head.T @ alpha])
+        return (torch.cat([first, grad], 1) @ by_node).T, d_kernel, None, None, None, None, None
 
 
 def _padded(by_node: Tensor) -> Tensor:

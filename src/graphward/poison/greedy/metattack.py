@@ -32,7 +32,7 @@ class LinearGCN:
         """W₁ W₂ after training."""
         first = trace.draw(trace.features.shape[1], self.width)
         second = trace.draw(self.width, trace.targets.shape[1])
-        return train_linear(trace.training_rows(), trace.targets, first, second, self.descent)
+        return train_linear(*trace.training_rows(), trace.targets, first, second, self.descent)
 
 
 def two_hops(trace: Trace, values: Tensor) -> Tensor:

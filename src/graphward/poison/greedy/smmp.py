@@ -90,7 +90,8 @@ class MultiLevel:
         if len(weights) > 1:
             return unrolled(trace, forward, weights, self.descent)
         inputs = first.inputs(rows) * self.gains[0]
-        return forward(train_linear(inputs, trace.targets, weights[0], None, self.descent))
+        kernel = inputs @ inputs.T
+        return forward(train_linear(inputs, kernel, trace.targets, weights[0], None, self.descent))
 
     def first_layer(self, trace: Trace) -> tuple[Tensor, _Layer]:
         """The training rows of each level of the features, and the layer that reads them."""

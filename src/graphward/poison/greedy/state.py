@@ -70,8 +70,10 @@ class State:
             # Dividing the small term ranks alike, and spares a copy of the large one.
             scores = scores + homophily_scores(problem, restriction / weight, self._homophily)
         edges = problem.graph.keys
-        gains = -scores.score(problem.knowledge.edges).cpu().numpy()
-        removable = np.flatnonzero(self._lawful(Flips(problem.graph.pairs, np.zeros(len(edges), bool))))
+        gains = -self.adjacency.pair_values(scores)[: len(edges)].cpu().numpy()
+        removable = np.flatnonzero(
+            self._lawful(Flips(problem.graph.pairs, np.zeros(len(edges), bool)))
+        )
         removable = np.setdiff1d(removable, edges.searchsorted(self.made[~self.flips.added]), True)
         best_first = torch.from_numpy(gains[removable]).topk(min(count, len(removable))).indices
         removals = removable[best_first.numpy()]

@@ -40,9 +40,11 @@ class Trace:
         product: Tensor = _apply(_Propagate, self._tape, self._anchor, values)
         return product
 
-    def training_rows(self) -> Tensor:
-        """The rows of S² X at the training nodes, without forming the others."""
-        rows: Tensor = _apply(_TrainingRows, self._tape, self._anchor, self.features, self.train)
+    def training_rows(self) -> tuple[Tensor, Tensor]:
+        """The rows Z of S² X at the training nodes, and Z Zᵀ, without forming the other rows."""
+        rows: tuple[Tensor, Tensor] = _apply(
+            _TrainingRows, self._tape, self._anchor, self.knowledge
+        )
         return rows
 
     def hop_statistics(self, hops: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -108,26 +110,24 @@ class _TrainingRows(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, tape: _Tape, anchor: Tensor, features: Any, train: Tensor) -> Tensor:
-        operator = tape.operator
-        owners, slots = operator.pattern.entries_of(train)
-        neighbours, weights = operator.pattern.columns[slots].long(), operator.values[slots]
-        shape = operator.shape[0], len(train)
-        numbers = torch.arange(len(train), device=train.device)
-        own = SparseMatrix.from_entries(train, numbers, weights.new_ones(len(train)), shape)
-        near = SparseMatrix.from_entries(neighbours, owners, weights, shape)
-        ctx.tape, ctx.features, ctx.selectors = tape, features, (own, near)
-        one_hop = weights.new_zeros(shape).index_put_((neighbours, owners), weights)
-        rows: Tensor = (features.T @ (operator @ one_hop)).T
-        return rows
+    def forward(ctx: Any, tape: _Tape, anchor: Tensor, knowledge: Knowledge) -> tuple[Tensor, ...]:
+        ctx.tape, ctx.knowledge = tape, knowledge
+        return knowledge.training_rows.update(tape.operator)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, None, None, None]:
+    def backward(ctx: Any, d_rows: Tensor, d_kernel: Tensor) -> tuple[None, None, None]:
         if ctx.tape.terms is not None:
-            own, near = ctx.selectors
-            pulls = ctx.features @ grad.T.contiguous()
-            ctx.tape.terms += [(own, ctx.tape.operator @ pulls), (near, pulls)]
-        return None, None, None, None
+            operator, train = ctx.tape.operator, ctx.knowledge.train
+            features, shape = ctx.knowledge.victim_features, (operator.shape[0], len(train))
+            owners, slots = operator.pattern.entries_of(train)
+            neighbours, weights = operator.pattern.columns[slots].long(), operator.values[slots]
+            numbers = torch.arange(len(train), device=train.device)
+            own = SparseMatrix.from_entries(train, numbers, weights.new_ones(len(train)), shape)
+            near = SparseMatrix.from_entries(neighbours, owners, weights, shape)
+            through_kernel = features.T @ (operator @ (near @ (d_kernel + d_kernel.T)))
+            pulls = features @ through_kernel.add_(d_rows.T)
+            ctx.tape.terms += [(own, operator @ pulls), (near, pulls)]
+        return None, None, None
 
 
 class _HopStatistics(torch.autograd.Function):

@@ -13,7 +13,7 @@ from graphward.graph.splits import random_split
 from graphward.graph.statistics import homophily
 from graphward.poison import greedy
 from graphward.poison.greedy import atkse, epoatk
-from graphward.poison.greedy.metattack import confident, two_hops
+from graphward.poison.greedy.metattack import confident, linear_gcn, two_hops
 from graphward.poison.greedy.state import State
 from graphward.poison.methods import run_attack
 
@@ -64,6 +64,13 @@ def test_grad_raises_the_momentum_only_for_small_features():
     small = replace(PROBLEM, graph=replace(GRAPH, features=GRAPH.features * 0.08))
     usual, raised = (confident(p, greedy.LinearGCN()).descent.momentum for p in (PROBLEM, small))
     assert usual <= 0.9 < raised
+
+
+def test_large_features_get_a_learning_rate_that_converges():
+    large = replace(PROBLEM, graph=replace(GRAPH, features=GRAPH.features.toarray() + 8))
+    assert linear_gcn(PROBLEM, 16) == greedy.LinearGCN()
+    assert linear_gcn(large, 16).descent.rate < 0.01
+    assert len(run_attack(greedy.Metattack(), large).flips) == large.budget
 
 
 def test_restricted_loss_holds_homophily_near_its_epsilon():

@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 
 from graphward import Problem, from_arrays
 from graphward.poison.greedy import objectives
-from graphward.poison.greedy.metattack import GraD, LinearGCN, Metattack, confident
+from graphward.poison.greedy.metattack import GraD, Metattack, confident, linear_gcn
 from graphward.poison.greedy.search import clean_trace
 from graphward.poison.greedy.smmp import SMMP
 from graphward.poison.greedy.state import State
@@ -110,8 +110,8 @@ def parts(attack, problem):
     if isinstance(attack, SMMP):
         return attack.surrogate(problem), dense_smmp, objectives.lost_probability
     if isinstance(attack, GraD):
-        return confident(problem, LinearGCN()), dense_gcn, objectives.lost_probability
-    return LinearGCN(), dense_gcn, objectives.cross_entropy
+        return confident(problem, linear_gcn(problem, 16)), dense_gcn, objectives.lost_probability
+    return linear_gcn(problem, 16), dense_gcn, objectives.cross_entropy
 
 
 def oracle(attack, problem):

@@ -16,6 +16,7 @@ from graphward.poison.problem import Problem
 
 MOMENTA = (0.5, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99)
 CONFIDENT = 0.85
+STABLE_STEP = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +41,12 @@ def two_hops(trace: Trace, values: Tensor) -> Tensor:
 
 
 def linear_gcn(problem: Problem, width: int) -> LinearGCN:
-    """The published surrogate, if it fits in memory."""
+    """The published surrogate, with a lower learning rate only where that one could diverge."""
     require_room(problem, len(problem.graph.train_nodes), "training nodes")
-    return LinearGCN(width=width)
+    _, kernel = clean_trace(problem).training_rows()
+    curvature = float(torch.linalg.matrix_norm(kernel.detach())) / len(kernel)
+    rate = min(Descent.rate, STABLE_STEP / curvature) if curvature else Descent.rate
+    return LinearGCN(width=width, descent=Descent(rate=rate))
 
 
 @dataclass(frozen=True, kw_only=True)

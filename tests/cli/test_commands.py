@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -11,6 +12,8 @@ import pytest
 
 import graphward
 from graphward.cli.main import main
+from graphward.cli.options import METHODS_HELP
+from graphward.poison.methods import METHODS
 
 EXAMPLE_MODEL = f"{Path(__file__).parents[2] / 'examples' / 'model.py'}:Net"
 QUICK = "--budget", "10%", "--runs", 1, "--epochs", 30
@@ -135,3 +138,17 @@ def test_help_does_not_wait_for_pytorch():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "pandas", "matplotlib"}
+
+
+def test_settings_of_the_published_attacks_reach_them(run, tables, tmp_path):
+    settings = "--depth", 2, "--hops", 1, "--width", 4, "--epsilon", "2%"
+    assert run("attack", tables, "--method", "smmp", "--budget", "0.5%", *settings)[0] == 0
+    result = json.loads((tmp_path / "graphward-out" / "result.json").read_text())
+    assert result["settings"].startswith("SMMP(width=4, epsilon=0.02, depth=2, hops=1,")
+    status, _, error = run("attack", tables, "--epsilon", "2%")
+    assert status == 2
+    assert "smmp, metattack, grad, atkse, epoatk" in error
+
+
+def test_help_names_every_attack():
+    assert re.findall(r"[\w-]+", METHODS_HELP.replace(" or ", ", ")) == list(METHODS)

@@ -6,7 +6,7 @@ import json
 import multiprocessing
 import os
 import platform
-import resource
+import re
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -76,7 +76,9 @@ def print_machine():
 
 def _with_peak_memory(function, *arguments):
     result = function(*arguments)
-    return result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    # Not getrusage, whose peak a child inherits from its parent.
+    peak = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    return result, int(peak[1]) * 1024 / 1e9
 
 
 def _data():

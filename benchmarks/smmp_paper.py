@@ -1,6 +1,6 @@
 """Tables 1 and 2 and Figure 2 of the SMMP paper, and its ablations. Run it again to resume.
 
-With graph names as arguments it only fills the store for those, so cores can share the work.
+Graph names as arguments limit it to those, so that several processes can share the work.
 """
 
 import itertools
@@ -118,9 +118,11 @@ def gain_over_grad(names):
 
 
 def figure_2(names):
-    figure = Figure(figsize=(10, 2.6), layout="constrained")
     cases = [(name, e) for name in ("citeseer", "cora_ml") if name in names for e in (None, 0.02)]
-    for axes, (name, epsilon) in zip(figure.subplots(1, 4), cases, strict=False):
+    if not cases:
+        return
+    figure = Figure(figsize=(10, 2.6), layout="constrained")
+    for axes, (name, epsilon) in zip(figure.subplots(1, len(cases)), cases, strict=True):
         path = measure(name, "smmp", epsilon=epsilon).summary.homophily_path
         axes.plot(path.flips, path.highest, "g--", path.flips, path.lowest, "r--", linewidth=1)
         axes.axhline(path.homophily[0], color="grey", linestyle="--", linewidth=1)

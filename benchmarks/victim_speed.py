@@ -33,16 +33,15 @@ def train_and_predict(victim, graph):
 
 def rows():
     judge = runpy.run_path(judge_file())
-    train_and_predict(
-        "gcn", with_split(graphward.generate_graph(), None, 0, scored=True)
-    )  # PyTorch's late imports.
     for name in CITATION_GRAPHS:
         split = json.loads((judged_split(name, 0) / "split.json").read_text())
         graph = with_split(graphward.load_graph(graph_file(name)), split, 0, scored=True)
+        judges_graph = judge["read_graph"](graph_file(name))
+        if name == CITATION_GRAPHS[0]:  # The first run of each pays for late imports.
+            judge["train"]("gcn", *judges_graph, split, 0)
+            train_and_predict("gcn", graph)
         for victim in VICTIMS:
-            theirs = seconds(
-                judge["train"], victim, *judge["read_graph"](graph_file(name)), split, 0
-            )
+            theirs = seconds(judge["train"], victim, *judges_graph, split, 0)
             ours = seconds(train_and_predict, victim, graph)
             yield [name, victim, f"{theirs:.2f}", f"{ours:.2f}", theirs / ours]
 

@@ -207,7 +207,7 @@ def test_a_model_that_learns_nothing_fails_the_gate(quick_audit, small_graph):
     blank = replace(small_graph, features=np.zeros((200, 2), dtype=np.float32))
     result = quick_audit(blank, max_drop=np.float32(20), seed=np.int64(1))
     assert result.drop < 20
-    assert result.findings.verdict.inconclusive
+    assert "cannot show robustness" in result.verdict
     assert not result.passed
 
 

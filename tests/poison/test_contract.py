@@ -140,7 +140,18 @@ def test_settings_reach_only_the_attacks_that_have_them():
 
 
 def test_an_attack_that_cannot_fit_is_refused_at_once():
-    nodes = 20_000
-    graph = from_arrays([(0, 1)], None, np.arange(nodes) % 2)
-    with pytest.raises(InputError, match="Use the method implicit"):
-        flips_of(METHODS["metattack"], graph)
+    nodes = 30_000
+    graph = from_arrays([(0, 1)], np.ones((nodes, 2)), np.arange(nodes) % 3 - 1)
+    for method in "metattack", "smmp":
+        with pytest.raises(InputError, match="Use the method implicit"):
+            flips_of(METHODS[method], graph)
+
+
+def test_a_graph_of_training_nodes_only_is_refused():
+    with pytest.raises(InputError, match="Every node is a training node"):
+        flips_of(METHODS["epoatk"], replace(GRAPH, split=None))
+
+
+def test_implicit_finds_the_one_pair_that_a_tiny_graph_allows():
+    path = from_arrays([(0, 1), (1, 2)], np.eye(3), [0, -1, 1])
+    assert [0, 2] in flips_of(quick(METHODS["implicit"]), path, budget=2).pairs.tolist()

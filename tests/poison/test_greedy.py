@@ -51,7 +51,8 @@ def test_epoatk_fitness_is_the_loss_after_each_flip_alone():
 def test_atkse_integrates_to_the_effect_of_the_whole_flips(monkeypatch):
     monkeypatch.setattr(atkse, "SHARES", (np.arange(40) + 0.5) / 40)
     gains = atkse._integrated_gains(fresh_state(), KEYS, PROJECTED)
-    assert gains.sum() == pytest.approx(frozen_loss(PAIRS, 1000) - frozen_loss([], 1000), rel=1e-3)
+    effect = 1000 * (frozen_loss(PAIRS, 1000) - frozen_loss([], 1000))
+    assert gains.sum() == pytest.approx(effect, rel=1e-3)
 
 
 def test_atkse_noise_is_distributed_as_feature_noise():
@@ -81,6 +82,17 @@ def test_restricted_loss_holds_homophily_near_its_epsilon():
         return 1 - homophily(poisoned.pairs, problem.pseudo_labels) / problem.clean_homophily
 
     assert drop(0.02) < 0.03 < 0.06 < drop(None)
+
+
+def test_with_epsilon_used_up_float32_still_follows_the_attack_gradient():
+    def flips(dtype):
+        problem = replace(PROBLEM, dtype=dtype, budget=8)
+        frozen = greedy.Steepest(
+            lambda trace: two_hops(trace, PROJECTED.to(dtype)), greedy.lost_probability
+        )
+        return greedy.greedy_search(problem, frozen, epsilon=0)
+
+    assert np.array_equal(flips(torch.float32), flips(torch.float64))
 
 
 def test_a_surrogate_written_plainly_equals_the_dual_one():

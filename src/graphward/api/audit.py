@@ -198,9 +198,8 @@ def _by_name(paths: Sequence[FilePath]) -> dict[str, FilePath]:
 def _import_flips(given: FilePath | Flips, graph: Graph) -> Flips:
     if not isinstance(given, Flips):
         return read_flips(given, graph)
-    if (given.pairs >= graph.num_nodes).any() or (
-        graph.has_edges(given.pairs) == given.added
-    ).any():
+    outside = (given.pairs < 0) | (given.pairs >= graph.num_nodes)
+    if outside.any() or (graph.has_edges(given.pairs) == given.added).any():
         raise InputError("The given Flips were made for another graph.")
     return given
 

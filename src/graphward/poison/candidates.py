@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from graphward.graph.flips import Flips
-from graphward.graph.graph import Ints, key_pairs, pair_keys, sorted_unique
+from graphward.graph.graph import Graph, Ints, key_pairs, pair_keys, sorted_unique
 from graphward.poison.adjacency import Adjacency
 from graphward.poison.outer import outer_sum
 from graphward.poison.pair_scores import LowRankScores, PairScores
@@ -57,8 +57,12 @@ def best_flips(
     """The keys of up to `count` promising flips, among the proposed pairs and all edges."""
     graph = problem.graph
     proposed = scores.propose(PROPOSALS_PER_CANDIDATE * count, generator).cpu().numpy()
-    proposed = proposed[(proposed[:, 0] != proposed[:, 1]) & ~graph.has_edges(proposed)]
-    absent = sorted_unique(pair_keys(proposed, graph.num_nodes))
+    absent = _absent_keys(graph, proposed)
+    if len(absent) < problem.budget:  # In a tiny or dense graph, the best partners are taken.
+        drawn = torch.randint(
+            graph.num_nodes, (4 * count, 2), generator=generator, device=problem.device
+        )
+        absent = _absent_keys(graph, np.concatenate([proposed, drawn.cpu().numpy()]))
     removable = graph.degrees[graph.pairs].min(1) > 1
     additions = torch.tensor(key_pairs(absent, graph.num_nodes), device=problem.device)
     removals = torch.tensor(graph.pairs[removable], device=problem.device)
@@ -66,6 +70,11 @@ def best_flips(
     best = gains.topk(min(count, len(gains)), sorted=False).indices.cpu().numpy()
     keys: Ints = np.concatenate([absent, graph.keys[removable]])[best]
     return keys
+
+
+def _absent_keys(graph: Graph, pairs: Ints) -> Ints:
+    absent = pairs[(pairs[:, 0] != pairs[:, 1]) & ~graph.has_edges(pairs)]
+    return sorted_unique(pair_keys(absent, graph.num_nodes))
 
 
 def homophily_scores(problem: Problem, price: float, level: float) -> LowRankScores:

@@ -84,6 +84,8 @@ def run_attack(attack: Attack, problem: Problem) -> Poisoning:
     graph = problem.graph
     if len(graph.classes) < 2:
         raise InputError("The training nodes all have one class, so there is nothing to attack.")
+    if len(graph.train_nodes) == graph.num_nodes:
+        raise InputError("Every node is a training node, so there is no prediction to attack.")
     if isinstance(attack, GreedyAttack):
         compile_steps(problem.dtype)
     widen_heap()

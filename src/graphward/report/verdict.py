@@ -11,16 +11,26 @@ def verdict_sentences(report: Json) -> list[str]:
     damage, run = verdict["damage"], find(report["attacks"], key=verdict["damage"]["attack"])
     score = f"the test {METRICS[report['metric']]} of {verdict['victim']}"
     before, after = damage["clean"]["mean"], damage["attacked"]["mean"]
+    limit = report["method"]["max_homophily_drop"]
+    limited = "" if limit is None else f", within a homophily drop of {percent(limit)},"
+    if verdict["inconclusive"]:
+        return [
+            f"Even on the clean graph, {score} ({before:.1f}) is not a point above always "
+            f"answering the commonest class ({report['majority']:.1f}), so this audit cannot "
+            "show robustness.",
+            f"The worst attack tried{limited} leaves it at {after:.1f}.",
+        ]
     if damage["drop"] < NOTICEABLE:
         return [
-            f"No attack tried, on up to {percent(max(report['method']['budgets']))} of the edges, "
-            f"lowers {score} ({before:.1f}) by as much as a point.",
+            f"No attack tried on up to {percent(max(report['method']['budgets']))} of the edges"
+            f"{limited} lowers {score} ({before:.1f}) by as much as a point.",
             "That does not prove that none can: these attacks were not made for this very model.",
         ]
     early = " even with early stopping" if verdict["rule"] == "best_validation" else ""
+    flips = run["summary"]["count"]
     return [
-        f"Changing {count(run['summary']['count'], 'edge')} ({percent(run['budget'])} "
-        f"of the graph) before training lowers {score} from {before:.1f} to {after:.1f}{early}, "
+        f"Changing {count(flips, 'edge')} ({flips / report['graph']['edges']:.1%} of the graph) "
+        f"before training{limited} lowers {score} from {before:.1f} to {after:.1f}{early}, "
         f"a drop of {damage['drop']:.1f} points.",
         _cause(run["summary"]),
         _remedy(report),

@@ -73,7 +73,8 @@ class Verdict:
 
     Attributes:
         inconclusive: Whether the clean model is no better than the commonest class.
-        passed: Whether the drop is within `max_drop`, and shows something; True without a gate.
+        passed: Whether the drop is within `max_drop`; if inconclusive, whether the whole clean
+            score is. True without a gate.
     """
 
     victim: str

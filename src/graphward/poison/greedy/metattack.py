@@ -42,7 +42,9 @@ def two_hops(trace: Trace, values: Tensor) -> Tensor:
 
 def linear_gcn(problem: Problem, width: int) -> LinearGCN:
     """The published surrogate, with a lower learning rate only where that one could diverge."""
-    require_room(problem, len(problem.graph.train_nodes), "training nodes")
+    graph = problem.graph
+    widest = max(graph.num_nodes, graph.num_features)
+    require_room("training nodes × nodes or features", len(graph.train_nodes), widest)
     _, kernel = clean_trace(problem).training_rows()
     curvature = float(torch.linalg.matrix_norm(kernel.detach())) / len(kernel)
     rate = min(Descent.rate, STABLE_STEP / curvature) if curvature else Descent.rate

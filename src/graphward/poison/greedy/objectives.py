@@ -5,6 +5,8 @@ from typing import TypeAlias
 
 from torch import Tensor
 
+FLAT = 1000
+
 Objective: TypeAlias = Callable[[Tensor, Tensor], Tensor]
 
 
@@ -19,5 +21,8 @@ def lost_probability(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def flattened_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
-    """AtkSE's loss: so high a temperature weighs all nodes alike."""
-    return cross_entropy(logits / 1000, labels)
+    """AtkSE's loss: so high a temperature weighs all nodes alike.
+
+    It is scaled back up, so that an ε binds it as hard as it does the other losses.
+    """
+    return FLAT * cross_entropy(logits / FLAT, labels)

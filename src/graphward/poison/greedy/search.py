@@ -85,10 +85,10 @@ def clean_trace(problem: Problem) -> Trace:
     return Trace(problem.knowledge, problem.knowledge.adjacency, generator)
 
 
-def require_room(problem: Problem, per_node: int, what: str) -> None:
-    """Refuse at once an attack that would hold this many values for every node."""
-    if problem.graph.num_nodes * per_node > MOST_VALUES:
+def require_room(what: str, rows: int, columns: int) -> None:
+    """Refuse at once an attack whose arrays would not fit."""
+    if rows * columns > MOST_VALUES:
         raise InputError(
-            f"This attack holds arrays of nodes × {what}, here {problem.graph.num_nodes:,} × "
-            f"{per_node:,}, and its limit is {MOST_VALUES:,} values. Use the method implicit."
+            f"This attack holds arrays of {what}, here {rows:,} × {columns:,}, and its limit is "
+            f"{MOST_VALUES:,} values. Use the method implicit."
         )

@@ -51,9 +51,11 @@ class SMMP(GreedyAttack):
     @torch.no_grad()
     def surrogate(self, problem: Problem) -> MultiLevel:
         """With the variance floors and the gains fitted to the clean graph."""
-        require_room(problem, problem.graph.num_features * self.hops, "(features × hops)")
+        nodes, train = problem.graph.num_nodes, len(problem.graph.train_nodes)
+        require_room("nodes × (features × hops)", nodes, problem.graph.num_features * self.hops)
+        require_room("training nodes × training nodes", train, train)
         recorded = 4 * self.hops * self.width * self.steps * (self.depth - 1)
-        require_room(problem, recorded, "(4 × hops × width × steps × hidden layers)")
+        require_room("nodes × (4 × hops × width × steps × hidden layers)", nodes, recorded)
         rows, means, squares = clean_trace(problem).hop_statistics(self.hops)
         floors = (self.floor * (squares - means**2).mean(1, keepdim=True)).clamp(min=1e-12)
         inputs = _Layer(self, means, squares, floors).inputs(rows)

@@ -17,6 +17,9 @@ from graphward.poison.greedy.trace import Trace
 from graphward.poison.pair_scores import LowRankScores
 from graphward.poison.problem import Problem
 
+# In attack gains. At this price homophily decides, yet float32 still tells the gains apart.
+HIGHEST_PRICE = 1e4
+
 
 class State:
     """The flips so far, and what may follow. Pairs are named by their `pair_keys`.
@@ -68,7 +71,9 @@ class State:
         problem, weight, restriction = self.problem, *self._restriction
         if restriction:
             # Dividing the small term ranks alike, and spares a copy of the large one.
-            scores = scores + homophily_scores(problem, restriction / weight, self._homophily)
+            typical = float(self.adjacency.pair_values(scores).abs().max())
+            price = min(restriction / weight, HIGHEST_PRICE * typical)
+            scores = scores + homophily_scores(problem, price, self._homophily)
         edges = problem.graph.keys
         gains = -self.adjacency.pair_values(scores)[: len(edges)].cpu().numpy()
         removable = np.flatnonzero(
@@ -108,9 +113,10 @@ class State:
     def _restriction(self) -> tuple[float, float]:
         """Equation 17 of the SMMP paper: minimise λ₁ L + λ₂ (h₀ - h)².
 
-        With r = (h₀ - h) / (ε h₀), λ₁ = (1 - r)² and λ₂ = r². Unlike in the paper, r is kept from
-        0 to just under 1: past 1, λ₁ would grow again and let the attack run off. Returns λ₁, and
-        the factor on a flip's `homophily_changes`.
+        With r = (h₀ - h) / (ε h₀), λ₁ = (1 - r)² and λ₂ = r². Returns λ₁, and the factor on a
+        flip's `homophily_changes`. Unlike in the paper, h counts no self-loops, L is a mean over
+        the unlabelled nodes, and r stays from 0 to just under 1: past 1, λ₁ would grow again and
+        let the attack run off.
         """
         clean = self.problem.clean_homophily
         if self._epsilon is None or self._homophily >= clean:

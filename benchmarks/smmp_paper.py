@@ -95,7 +95,8 @@ def table_2(names):
             share = loops if clean else loops / 1.05
             homophily = printed * (1 - share) + share, result.summary.homophily[1]
             scores = np.column_stack([paper, result.scores.mean(1)]).ravel()
-            rows.append([epsilon or "no limit", *(f"{h:.3f}" for h in homophily), *scores])
+            label = f"{epsilon:.0%}" if isinstance(epsilon, float) else epsilon or "no limit"
+            rows.append([label, *(f"{h:.3f}" for h in homophily), *scores])
         columns = [
             f"{v}, {side}" for v in ("homophily", *VICTIMS) for side in ("paper", "measured")
         ]

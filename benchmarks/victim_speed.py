@@ -32,7 +32,7 @@ def train_and_predict(victim, graph):
 
 
 def rows():
-    judge = runpy.run_path(judge_file())
+    judge = runpy.run_path(str(judge_file()))
     for name in CITATION_GRAPHS:
         split = json.loads((judged_split(name, 0) / "split.json").read_text())
         graph = with_split(graphward.load_graph(graph_file(name)), split, 0, scored=True)

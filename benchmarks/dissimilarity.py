@@ -2,10 +2,9 @@
 
 import numpy as np
 import torch
-from harness import CITATION_GRAPHS, graph_file, print_table
+from harness import CITATION_GRAPHS, print_table, split_graph
 
 import graphward
-from graphward.api.options import with_split
 from graphward.poison.greedy import SMMP
 from graphward.poison.greedy.search import clean_trace
 
@@ -14,7 +13,7 @@ PAIRS = 4000
 
 
 def rows(name):
-    graph = with_split(graphward.load_graph(graph_file(name)), None, 0, scored=True)
+    graph = split_graph(name)
     problem = graphward.Problem(graph=graph, budget=1)
     levels, trace = [problem.knowledge.dense_features], clean_trace(problem)
     for _ in range(HOPS):

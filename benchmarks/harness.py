@@ -21,6 +21,14 @@ def graph_file(name):
     return _data() / "graphs" / f"{name}.npz"
 
 
+def split_graph(name, split=None, seed=0):
+    """The graph with this split, or else with its own or a random one."""
+    from graphward import load_graph
+    from graphward.api.options import with_split
+
+    return with_split(load_graph(graph_file(name)), split, seed, scored=True)
+
+
 def judge_file():
     return Path(os.environ.get("GRAPHWARD_JUDGE") or _data().parent / "tools" / "judge.py")
 

@@ -4,15 +4,13 @@ import sys
 
 from harness import (
     blind_attack,
-    graph_file,
     in_fresh_process,
     judge_score,
     judged_split,
     print_table,
+    split_graph,
 )
 
-import graphward
-from graphward.api.options import with_split
 from graphward.models.metrics import accuracy
 from graphward.models.training import built_in_model
 
@@ -29,7 +27,7 @@ GRAPHS = (
 
 def row(name):
     split = judged_split(name, 0) / "split.json"
-    graph = with_split(graphward.load_graph(graph_file(name)), split, 0, scored=True)
+    graph = split_graph(name, split)
     test = graph.test_nodes
     mlp = accuracy(graph.labels[test], built_in_model("mlp").fit([graph], 0).predict(graph)[test])
     (flips, seconds), memory = in_fresh_process(blind_attack, name, 0)

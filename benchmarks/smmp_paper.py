@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from harness import CITATION_GRAPHS, VICTIMS, WORK, graph_file, print_table
+from harness import CITATION_GRAPHS, VICTIMS, WORK, print_table, split_graph
 from matplotlib.figure import Figure
 from published import TABLE_1, TABLE_2
 
 import graphward
-from graphward.api.options import with_split
 from graphward.audit.poisoning.cells import AttackCell, VictimCell
 from graphward.audit.runner import Runner
 from graphward.audit.store import Store
@@ -46,7 +45,7 @@ class Measured:
 
 @cache
 def load(name, split):
-    return with_split(graphward.load_graph(graph_file(name)), None, split, scored=True)
+    return split_graph(name, seed=split)
 
 
 def measure(name, method, split=SPLIT, **settings):

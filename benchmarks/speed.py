@@ -11,16 +11,15 @@ import time
 import types
 from pathlib import Path
 
-from harness import CITATION_GRAPHS, graph_file, in_fresh_process, print_machine, print_table
+from harness import (
+    CITATION_GRAPHS,
+    in_fresh_process,
+    print_machine,
+    print_table,
+    split_graph,
+)
 
 PEER_FLIPS = 3
-
-
-def load(name):
-    import graphward
-    from graphward.api.options import with_split
-
-    return with_split(graphward.load_graph(graph_file(name)), None, 0, scored=True)
 
 
 def import_metattack():
@@ -39,7 +38,7 @@ def peer_seconds_per_flip(name):
     import scipy.sparse as sp
     import torch
 
-    graph = load(name)
+    graph = split_graph(name)
     classes, train = len(graph.classes), graph.train_nodes
     # Metattack reads only the sizes and the predictions of its surrogate.
     surrogate = types.SimpleNamespace(
@@ -65,7 +64,7 @@ def peer_seconds_per_flip(name):
 def our_seconds(name, method, budget, settings):
     import graphward
 
-    result = graphward.attack_graph(load(name), method=method, budget=budget, **settings)
+    result = graphward.attack_graph(split_graph(name), method=method, budget=budget, **settings)
     return result.seconds, len(result.flips)
 
 

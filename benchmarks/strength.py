@@ -7,15 +7,13 @@ from harness import (
     CITATION_GRAPHS,
     VICTIMS,
     blind_attack,
-    graph_file,
     judge_score,
     judged_split,
     print_table,
+    split_graph,
 )
 from published import TABLE_1
 
-import graphward
-from graphward.api.options import with_split
 from graphward.graph.flips_file import read_flips
 from graphward.models.metrics import accuracy
 from graphward.models.training import built_in_model
@@ -31,7 +29,7 @@ def judged(name, seed, flips):
 
 def built_in(name, seed, flips):
     split = judged_split(name, seed) / "split.json"
-    graph = with_split(graphward.load_graph(graph_file(name)), split, 0, scored=True)
+    graph = split_graph(name, split)
     graph = read_flips(flips, graph).apply(graph) if flips else graph
     test, scores = graph.test_nodes, []
     for victim in VICTIMS:

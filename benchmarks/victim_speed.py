@@ -13,10 +13,9 @@ from harness import (
     judged_split,
     print_machine,
     print_table,
+    split_graph,
 )
 
-import graphward
-from graphward.api.options import with_split
 from graphward.models.training import built_in_model
 
 
@@ -35,7 +34,7 @@ def rows():
     judge = runpy.run_path(str(judge_file()))
     for name in CITATION_GRAPHS:
         split = json.loads((judged_split(name, 0) / "split.json").read_text())
-        graph = with_split(graphward.load_graph(graph_file(name)), split, 0, scored=True)
+        graph = split_graph(name, split)
         judges_graph = judge["read_graph"](graph_file(name))
         if name == CITATION_GRAPHS[0]:  # The first run of each pays for late imports.
             judge["train"]("gcn", *judges_graph, split, 0)

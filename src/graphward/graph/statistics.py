@@ -14,9 +14,15 @@ MOST_POINTS = 501
 
 def homophily(pairs: Ints, labels: Ints) -> float | None:
     """The share of same-class pairs among those with two known labels; None without any."""
+    same, known = _same_and_known(pairs, labels)
+    return float(same.sum() / known.sum()) if known.any() else None
+
+
+def _same_and_known(pairs: Ints, labels: Ints) -> tuple[Bools, Bools]:
+    """Which pairs lie within one known class, and which have two known labels."""
     ends = labels[pairs]
-    known = ends[(ends != UNKNOWN).all(1)]
-    return float(np.mean(known[:, 0] == known[:, 1])) if len(known) else None
+    known = (ends != UNKNOWN).all(1)
+    return known & (ends[:, 0] == ends[:, 1]), known
 
 
 @dataclass(frozen=True)
@@ -31,19 +37,14 @@ class HomophilyPath:
 
 def homophily_path(graph: Graph, flips: Flips, labels: Ints) -> HomophilyPath | None:
     """After each flip, or at `MOST_POINTS` even steps if there are more."""
-
-    def counts(pairs: Ints) -> tuple[Bools, Bools]:
-        ends = labels[pairs]
-        known = (ends != UNKNOWN).all(1)
-        return known & (ends[:, 0] == ends[:, 1]), known
-
-    same, edges = (int(mask.sum()) for mask in counts(graph.pairs))
+    same, edges = (int(mask.sum()) for mask in _same_and_known(graph.pairs, labels))
     if not edges:
         return None
     done = np.unique(np.linspace(0, len(flips), MOST_POINTS).round().astype(int))
     signs = np.where(flips.added, 1, -1)
     more_same, more_edges = (
-        np.cumulative_sum(signs * mask, include_initial=True)[done] for mask in counts(flips.pairs)
+        np.cumulative_sum(signs * mask, include_initial=True)[done]
+        for mask in _same_and_known(flips.pairs, labels)
     )
     # A ratio of linear terms is extreme when all flips are of one kind.
     fewer = np.maximum(1, edges - done)
@@ -81,13 +82,8 @@ class FlipSummary:
 
 def summarise_flips(graph: Graph, flips: Flips, labels: Ints) -> FlipSummary:
     """Classes are read from `labels`, which may be the true ones or the attacker's guess."""
-    first, second = labels[flips.pairs.T]
-    unknown = (first == UNKNOWN) | (second == UNKNOWN)
-    relations = {
-        "within": ~unknown & (first == second),
-        "between": ~unknown & (first != second),
-        "unknown": unknown,
-    }
+    same, known = _same_and_known(flips.pairs, labels)
+    relations = {"within": same, "between": known & ~same, "unknown": ~known}
     per_node = np.bincount(flips.pairs.ravel(), minlength=graph.num_nodes)
     return FlipSummary(
         count=len(flips),
